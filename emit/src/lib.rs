@@ -1,0 +1,1 @@
+//! Lays out machine code and prints it as assembly.

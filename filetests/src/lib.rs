@@ -1,0 +1,1 @@
+//! Runs each file under filetests/ as a test.

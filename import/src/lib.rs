@@ -1,0 +1,1 @@
+//! Reads other compilers' IR into Mach.

@@ -1,0 +1,1 @@
+//! Runs Mach: the definition of its meaning.

@@ -1,0 +1,316 @@
+//! The body of a function: flat tables of instructions and handlers.
+//!
+//! Removing an instruction or a handler only unlinks it, so ids are stable, and the tables may hold
+//! entries that the entry does not reach.
+
+use crate::{Effects, Inst, Op, Position, Signature, Traits, Type, Value, ValueList};
+use cranelift_entity::{ListPool, PrimaryMap};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
+
+crate::ids! {
+    HandlerId "h";
+    /// A piece of the function's stack frame.
+    SlotId "slot";
+    /// An assignable variable.
+    Variable "var";
+    CallId "call";
+    AsmId "asm";
+    CasesId "cases";
+}
+
+#[derive(Clone, Default)]
+pub struct Function {
+    pub insts: PrimaryMap<Value, Inst>,
+    pub handlers: PrimaryMap<HandlerId, Handler>,
+    pub lists: ListPool<Value>,
+    pub slots: PrimaryMap<SlotId, Slot>,
+    pub variables: PrimaryMap<Variable, Type>,
+    pub calls: PrimaryMap<CallId, CallSite>,
+    pub asms: PrimaryMap<AsmId, InlineAsm>,
+    pub cases: PrimaryMap<CasesId, Vec<Case>>,
+    pub names: Names,
+    constants: FxHashMap<ConstantKey, Value>,
+}
+
+/// A continuation: what a block and its phis are elsewhere.
+#[derive(Clone, Default, Debug)]
+pub struct Handler {
+    pub params: ValueList,
+    /// Ends with its only `EXIT` instruction.
+    pub body: ValueList,
+    /// Where the exit may go. Several may have one target.
+    pub edges: SmallVec<[Edge; 2]>,
+    /// Rarely entered: never inlined, and placed in `.text.unlikely`.
+    pub is_cold: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub target: HandlerId,
+    /// One for each of the target's parameters.
+    pub args: ValueList,
+    /// How often it is taken, relative to its siblings; 0 if nobody said.
+    pub weight: u32,
+    pub is_cold: bool,
+}
+
+/// A value of a `switch`, zero-extended, or a label number of a `jump_indirect`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Case {
+    pub value: u64,
+    /// An index into the handler's edges. Cases may share one.
+    pub edge: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Slot {
+    pub size: u64,
+    pub align: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallSite {
+    /// Has a parameter for every argument, the variadic ones too.
+    pub signature: Signature,
+    /// What this call is known to do, beyond what a direct callee declares.
+    pub effects: Effects,
+    /// Overrides the callee's, unless it is the default.
+    pub inline: crate::Inline,
+    /// The callee touches none of the caller's slots, so a call just before a return may reuse the
+    /// frame.
+    pub may_reuse_frame: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct InlineAsm {
+    /// `$N` and `${N:modifier}` name operands, outputs first; `$$` is a dollar sign.
+    pub template: String,
+    /// In LLVM's notation: `=r`, `=&r`, `=*m`, `r`, `i`, `*m`, `0`, `{rax}`, `~{memory}`.
+    pub constraints: Vec<String>,
+    pub results: Vec<Type>,
+    /// It does more than compute its results.
+    pub is_volatile: bool,
+}
+
+/// The names that the text gave. They mean nothing, and need not be complete or distinct.
+#[derive(Clone, Default)]
+pub struct Names {
+    pub values: FxHashMap<Value, String>,
+    pub handlers: FxHashMap<HandlerId, String>,
+    pub slots: FxHashMap<SlotId, String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ConstantKey {
+    op: Op,
+    ty: Type,
+    bits: u128,
+}
+
+impl HandlerId {
+    /// Its parameters are the function's, and no edge leads to it.
+    pub const ENTRY: HandlerId = HandlerId(0);
+}
+
+impl Edge {
+    #[inline]
+    pub fn new(target: HandlerId, args: ValueList) -> Edge {
+        Edge { target, args, weight: 0, is_cold: false }
+    }
+}
+
+impl Function {
+    /// The one value that stands for this constant, so that equal constants have equal ids.
+    #[inline]
+    pub fn constant(&mut self, inst: Inst) -> Value {
+        debug_assert!(inst.op.is_constant());
+        let key = ConstantKey { op: inst.op, ty: inst.ty, bits: inst.bits() };
+        *self.constants.entry(key).or_insert_with(|| self.insts.push(inst))
+    }
+
+    /// An integer or pointer constant, cut to the type's width.
+    #[inline]
+    pub fn int(&mut self, ty: Type, value: i128) -> Value {
+        self.constant(Inst::number(ty, value as u128))
+    }
+
+    pub fn poison(&mut self, ty: Type) -> Value {
+        self.constant(Inst::new(Op::Poison, ty, &[]))
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.constant(Inst::new(Op::Undef, ty, &[]))
+    }
+
+    #[inline]
+    pub fn list(&mut self, values: &[Value]) -> ValueList {
+        ValueList::from_slice(values, &mut self.lists)
+    }
+
+    #[inline]
+    pub fn add_handler(&mut self) -> HandlerId {
+        self.handlers.push(Handler::default())
+    }
+
+    #[inline]
+    pub fn add_param(&mut self, handler: HandlerId, ty: Type) -> Value {
+        let param = self.insts.push(Inst::new(Op::Param, ty, &[]));
+        self.handlers[handler].params.push(param, &mut self.lists);
+        param
+    }
+
+    /// Adds an instruction at the end of a handler.
+    #[inline]
+    pub fn append(&mut self, handler: HandlerId, inst: Inst) -> Value {
+        let value = self.insts.push(inst);
+        self.handlers[handler].body.push(value, &mut self.lists);
+        value
+    }
+
+    #[inline]
+    pub fn params(&self, handler: HandlerId) -> &[Value] {
+        self.handlers[handler].params.as_slice(&self.lists)
+    }
+
+    #[inline]
+    pub fn body(&self, handler: HandlerId) -> &[Value] {
+        self.handlers[handler].body.as_slice(&self.lists)
+    }
+
+    /// The instruction that ends a finished handler.
+    #[inline]
+    pub fn exit(&self, handler: HandlerId) -> Value {
+        *self.body(handler).last().expect("a finished handler has an exit")
+    }
+
+    #[inline]
+    pub fn edge_args(&self, edge: &Edge) -> &[Value] {
+        edge.args.as_slice(&self.lists)
+    }
+
+    /// What an instruction uses, apart from the arguments on its edges.
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        let info = inst.op.info();
+        if info.traits.contains(Traits::LIST) {
+            inst.list.as_slice(&self.lists)
+        } else {
+            &inst.args[..info.operands.len()]
+        }
+    }
+
+    #[inline]
+    pub fn operands_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value];
+        let info = inst.op.info();
+        if info.traits.contains(Traits::LIST) {
+            inst.list.as_mut_slice(&mut self.lists)
+        } else {
+            &mut inst.args[..info.operands.len()]
+        }
+    }
+
+    /// The sign-extended value of an integer constant of at most 64 bits.
+    #[inline]
+    pub fn as_int(&self, value: Value) -> Option<i64> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Int && inst.ty != Type::I128).then(|| inst.signed() as i64)
+    }
+
+    /// Makes an instruction, or a parameter that the caller unlinks, stand for another value.
+    #[inline]
+    pub fn replace(&mut self, old: Value, new: Value) {
+        let Inst { ty, position, .. } = self.insts[old];
+        self.insts[old] = Inst { position, ..Inst::new(Op::Alias, ty, &[new]) };
+    }
+
+    /// What a value stands for, past all aliases.
+    #[inline]
+    pub fn resolve(&mut self, value: Value) -> Value {
+        let mut end = value;
+        while self.insts[end].op == Op::Alias {
+            end = self.insts[end].args[0];
+        }
+        // Shortening the chain keeps the next walk short.
+        let mut link = value;
+        while link != end {
+            link = std::mem::replace(&mut self.insts[link].args[0], end);
+        }
+        end
+    }
+
+    /// Rewrites every use of an alias, and takes the aliases out of the bodies.
+    pub fn resolve_aliases(&mut self) {
+        for handler in self.handlers.keys() {
+            let mut kept = 0;
+            for index in 0..self.body(handler).len() {
+                let value = self.body(handler)[index];
+                if self.insts[value].op != Op::Alias {
+                    self.resolve_operands(value);
+                    self.handlers[handler].body.as_mut_slice(&mut self.lists)[kept] = value;
+                    kept += 1;
+                }
+            }
+            self.handlers[handler].body.truncate(kept, &mut self.lists);
+            for edge in 0..self.handlers[handler].edges.len() {
+                self.resolve_list(self.handlers[handler].edges[edge].args);
+            }
+        }
+    }
+
+    /// Rewrites one instruction's uses of aliases.
+    #[inline]
+    pub fn resolve_operands(&mut self, value: Value) {
+        let Inst { op, args, list, .. } = self.insts[value];
+        for (index, &arg) in args[..op.info().operands.len()].iter().enumerate() {
+            self.insts[value].args[index] = self.resolve(arg);
+        }
+        self.resolve_list(list);
+    }
+
+    /// Rewrites one list's uses of aliases.
+    #[inline]
+    pub fn resolve_list(&mut self, mut list: ValueList) {
+        for index in 0..list.len(&self.lists) {
+            let resolved = self.resolve(list.as_slice(&self.lists)[index]);
+            list.as_mut_slice(&mut self.lists)[index] = resolved;
+        }
+    }
+
+    pub fn position(&self, value: Value) -> Position {
+        self.insts[value].position
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value]
+    }
+}
+
+impl Index<HandlerId> for Function {
+    type Output = Handler;
+    #[inline]
+    fn index(&self, handler: HandlerId) -> &Handler {
+        &self.handlers[handler]
+    }
+}
+
+impl IndexMut<HandlerId> for Function {
+    #[inline]
+    fn index_mut(&mut self, handler: HandlerId) -> &mut Handler {
+        &mut self.handlers[handler]
+    }
+}

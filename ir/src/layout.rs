@@ -1,0 +1,78 @@
+//! The shapes of things in memory: C layouts, record types and alias classes.
+
+use crate::{Symbol, Type};
+
+crate::ids! {
+    LayoutId "layout";
+    RecordId "record";
+}
+
+/// A size, an alignment and the places of the parts. It serves slots, data and C calls.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Layout {
+    pub name: Option<String>,
+    pub size: u64,
+    pub align: u32,
+    pub shape: Shape,
+}
+
+/// A layout's parts are declared before it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Shape {
+    Scalar(Type),
+    Array {
+        element: LayoutId,
+        count: u64,
+    },
+    /// A struct or a union, packed or not: the offsets tell.
+    Fields(Vec<LayoutField>),
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct LayoutField {
+    pub name: String,
+    pub offset: u64,
+    pub layout: LayoutId,
+}
+
+/// A type of immutable records. They have no identity: nilas may copy, share or remove them.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct RecordType {
+    pub name: String,
+    /// A variant's index is its tag.
+    pub variants: Vec<Variant>,
+    /// A function from a size (`i64`) to that much fresh memory. With one, a record is a `ptr` to a
+    /// box; without, it is held by value.
+    pub allocator: Option<Symbol>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Variant {
+    pub name: String,
+    pub fields: Vec<RecordField>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct RecordField {
+    pub name: String,
+    /// A record held by value must be declared earlier.
+    pub ty: Type,
+}
+
+/// A node in the module's tree of kinds of memory. Two accesses can overlap only if the class of one
+/// contains the other's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AliasClass(pub(crate) u32);
+cranelift_entity::entity_impl!(AliasClass, "class");
+
+impl AliasClass {
+    /// The root.
+    pub const ALL: AliasClass = AliasClass(0);
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct AliasClassInfo {
+    pub name: String,
+    /// Declared earlier. The root is its own parent.
+    pub parent: AliasClass,
+}

@@ -1,0 +1,35 @@
+//! Mach and Linear, the intermediate representations of nilas.
+//!
+//! Mach is SSA with handlers in place of blocks and phis. Linear is a read-only order over a Mach
+//! function, from which it is lowered.
+
+mod attribute;
+mod error;
+mod function;
+mod inst;
+mod layout;
+mod module;
+mod op;
+mod signature;
+mod types;
+
+pub use attribute::*;
+pub use error::*;
+pub use function::*;
+pub use inst::*;
+pub use layout::*;
+pub use module::*;
+pub use op::*;
+pub use signature::*;
+pub use types::*;
+
+/// Declares `u32` ids, each with the prefix that it prints with.
+#[macro_export]
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        cranelift_entity::entity_impl!($name, $prefix);
+    )*};
+}

@@ -1,0 +1,286 @@
+//! The table of Mach's operations. The parser, printer, verifier and ISLE declarations come from it.
+
+/// What the table says of one operation.
+#[derive(Debug)]
+pub struct OpInfo {
+    pub name: &'static str,
+    /// The operands. An operation whose attribute has a list keeps them all there instead.
+    pub operands: &'static [Class],
+    pub result: Outcome,
+    pub attribute: Attribute,
+    pub traits: Traits,
+}
+
+/// The types that an operand or a stated result may have.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Class {
+    Any,
+    /// Anything but a record held by value.
+    Scalar,
+    Int,
+    IntOrPtr,
+    Float,
+    I1,
+    I8,
+    I64,
+    Ptr,
+    /// The type of the operand before it.
+    Same,
+}
+
+/// How an operation's type follows from its operands.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Outcome {
+    Nothing,
+    /// The type of its last operand.
+    Same,
+    I1,
+    I32,
+    Ptr,
+    /// Written out, as in `load.i64`.
+    Stated(Class),
+    /// Follows from what the attribute names: a call site, a variable or a record.
+    Declared,
+}
+
+/// What an instruction's `attribute` holds.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Attribute {
+    None,
+    /// A constant's bits; see [`crate::Inst::bits`].
+    Bits,
+    /// A signed number: an offset, a stride, an alignment or an index.
+    Number,
+    Symbol,
+    Slot,
+    Label,
+    Variable,
+    Layout,
+    IntCond,
+    FloatCond,
+    Access,
+    /// A [`crate::Member`] of a record type.
+    Member,
+    /// An index into the function's `calls`.
+    Call,
+    /// An index into the function's `asms`.
+    Asm,
+    /// An index into the function's `cases`.
+    Cases,
+}
+
+bitflags::bitflags! {
+    /// What passes need to know of an operation. One with none of these is a pure computation.
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub struct Traits: u16 {
+        /// Stands in no handler, and may be used anywhere in its function.
+        const CONSTANT = 1;
+        const COMMUTES = 1 << 1;
+        /// Removable when unused, but never moved to where it might not have run.
+        const GUARDED = 1 << 2;
+        const READS = 1 << 3;
+        const WRITES = 1 << 4;
+        /// Ends its handler.
+        const EXIT = 1 << 5;
+        /// Takes any number of operands.
+        const LIST = 1 << 6;
+        /// Two of them differ though their operands agree.
+        const UNIQUE = 1 << 7;
+    }
+}
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $op:ident $name:literal ($($operand:ident),*) -> $result:ident $(($class:ident))?
+       $([$attribute:ident])? $($trait:ident)*;)*) => {
+        /// An operation of Mach.
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, strum::EnumIter, strum::EnumString)]
+        pub enum Op {
+            $($(#[$doc])* #[strum(serialize = $name)] $op,)*
+        }
+
+        static TABLE: &[OpInfo] = &[$(OpInfo {
+            name: $name,
+            operands: &[$(Class::$operand),*],
+            result: Outcome::$result $((Class::$class))?,
+            attribute: [$(Attribute::$attribute,)? Attribute::None][0],
+            traits: Traits::empty()$(.union(Traits::$trait))*,
+        },)*];
+    };
+}
+
+operations! {
+    /// An integer or a pointer, given by its bits.
+    Int          "int"           () -> Stated(IntOrPtr) [Bits] CONSTANT;
+    Float        "float"         () -> Stated(Float) [Bits] CONSTANT;
+    Poison       "poison"        () -> Stated(Any) CONSTANT;
+    Undef        "undef"         () -> Stated(Any) CONSTANT;
+    /// The address of a function, or of data that is not thread-local.
+    Symbol       "symbol"        () -> Ptr [Symbol] CONSTANT;
+    /// The address of a stack slot.
+    Slot         "slot"          () -> Ptr [Slot] CONSTANT;
+    /// An address that a function's `jump_indirect` recognises.
+    Label        "label"         () -> Ptr [Label] CONSTANT;
+    /// A handler's parameter. It stands in `params`, not in the body.
+    Param        "param"         () -> Stated(Any) UNIQUE;
+    /// Stands for its operand until `resolve_aliases` runs. No pass leaves one in use.
+    Alias        "alias"         (Any) -> Same;
+    /// Reads a variable. The builder's `finish` turns variables into SSA.
+    Get          "get"           () -> Declared [Variable] UNIQUE;
+    Set          "set"           (Any) -> Nothing [Variable] WRITES;
+
+    Add          "add"           (Int, Same) -> Same COMMUTES;
+    Sub          "sub"           (Int, Same) -> Same;
+    Mul          "mul"           (Int, Same) -> Same COMMUTES;
+    /// The upper half of the double-width product.
+    Smulh        "smulh"         (Int, Same) -> Same COMMUTES;
+    Umulh        "umulh"         (Int, Same) -> Same COMMUTES;
+    Sdiv         "sdiv"          (Int, Same) -> Same GUARDED;
+    Udiv         "udiv"          (Int, Same) -> Same GUARDED;
+    Srem         "srem"          (Int, Same) -> Same GUARDED;
+    Urem         "urem"          (Int, Same) -> Same GUARDED;
+    And          "and"           (Int, Same) -> Same COMMUTES;
+    Or           "or"            (Int, Same) -> Same COMMUTES;
+    Xor          "xor"           (Int, Same) -> Same COMMUTES;
+    /// The count of a shift or rotation wraps at the width.
+    Shl          "shl"           (Int, Same) -> Same;
+    Lshr         "lshr"          (Int, Same) -> Same;
+    Ashr         "ashr"          (Int, Same) -> Same;
+    Rotl         "rotl"          (Int, Same) -> Same;
+    Rotr         "rotr"          (Int, Same) -> Same;
+    Smin         "smin"          (Int, Same) -> Same COMMUTES;
+    Smax         "smax"          (Int, Same) -> Same COMMUTES;
+    Umin         "umin"          (Int, Same) -> Same COMMUTES;
+    Umax         "umax"          (Int, Same) -> Same COMMUTES;
+    Abs          "abs"           (Int) -> Same;
+    Clz          "clz"           (Int) -> Same;
+    Ctz          "ctz"           (Int) -> Same;
+    Popcount     "popcount"      (Int) -> Same;
+    Bswap        "bswap"         (Int) -> Same;
+    Bitreverse   "bitreverse"    (Int) -> Same;
+    /// Whether the operation would overflow. A checked operation is the plain one, then this, then
+    /// a branch whose first edge is cold.
+    SaddOverflows "sadd_overflows" (Int, Same) -> I1 COMMUTES;
+    UaddOverflows "uadd_overflows" (Int, Same) -> I1 COMMUTES;
+    SsubOverflows "ssub_overflows" (Int, Same) -> I1;
+    UsubOverflows "usub_overflows" (Int, Same) -> I1;
+    SmulOverflows "smul_overflows" (Int, Same) -> I1 COMMUTES;
+    UmulOverflows "umul_overflows" (Int, Same) -> I1 COMMUTES;
+
+    Icmp         "icmp"          (IntOrPtr, Same) -> I1 [IntCond];
+    Fcmp         "fcmp"          (Float, Same) -> I1 [FloatCond];
+    Select       "select"        (I1, Any, Same) -> Same;
+    Freeze       "freeze"        (Scalar) -> Same UNIQUE;
+
+    Fadd         "fadd"          (Float, Same) -> Same COMMUTES;
+    Fsub         "fsub"          (Float, Same) -> Same;
+    Fmul         "fmul"          (Float, Same) -> Same COMMUTES;
+    Fdiv         "fdiv"          (Float, Same) -> Same;
+    Frem         "frem"          (Float, Same) -> Same;
+    /// As C's `fmin`: a NaN loses to a number.
+    Fmin         "fmin"          (Float, Same) -> Same;
+    Fmax         "fmax"          (Float, Same) -> Same;
+    Copysign     "copysign"      (Float, Same) -> Same;
+    Fma          "fma"           (Float, Same, Same) -> Same;
+    Fneg         "fneg"          (Float) -> Same;
+    Fabs         "fabs"          (Float) -> Same;
+    Sqrt         "sqrt"          (Float) -> Same;
+    Floor        "floor"         (Float) -> Same;
+    Ceil         "ceil"          (Float) -> Same;
+    /// Rounds toward zero.
+    Ftrunc       "ftrunc"        (Float) -> Same;
+    /// Rounds to the nearest integer, ties to even.
+    Nearest      "nearest"       (Float) -> Same;
+
+    Zext         "zext"          (Int) -> Stated(Int);
+    Sext         "sext"          (Int) -> Stated(Int);
+    Trunc        "trunc"         (Int) -> Stated(Int);
+    /// From one float type to another.
+    Fconvert     "fconvert"      (Float) -> Stated(Float);
+    Sitof        "sitof"         (Int) -> Stated(Float);
+    Uitof        "uitof"         (Int) -> Stated(Float);
+    /// Saturates, and takes NaN to 0.
+    Ftosi        "ftosi"         (Float) -> Stated(Int);
+    Ftoui        "ftoui"         (Float) -> Stated(Int);
+    /// Between scalars of one width, `ptr` and `i64` among them.
+    Bitcast      "bitcast"       (Scalar) -> Stated(Scalar);
+
+    /// A pointer into the same object, a constant number of bytes away.
+    Offset       "offset"        (Ptr) -> Ptr [Number];
+    /// A pointer into the same object, an index times a constant stride away.
+    Index        "index"         (Ptr, I64) -> Ptr [Number];
+    /// The address of this thread's instance of a symbol.
+    ThreadLocal  "thread_local"  () -> Ptr [Symbol];
+    /// An `i1` in memory is a byte that holds 0 or 1.
+    Load         "load"          (Ptr) -> Stated(Scalar) [Access] READS GUARDED;
+    Store        "store"         (Ptr, Scalar) -> Nothing [Access] WRITES;
+    /// Destination, source and length. The two are the same or do not overlap.
+    Copy         "copy"          (Ptr, Ptr, I64) -> Nothing [Access] READS WRITES;
+    /// As `copy`, but the two may overlap.
+    Move         "move"          (Ptr, Ptr, I64) -> Nothing [Access] READS WRITES;
+    Fill         "fill"          (Ptr, I8, I64) -> Nothing [Access] WRITES;
+    /// Applies the access's `update` atomically, and gives the old value.
+    Atomic       "atomic"        (Ptr, IntOrPtr) -> Same [Access] READS WRITES;
+    /// Address, expected value and new value. Gives the old value, and never fails spuriously.
+    CompareSwap  "compare_swap"  (Ptr, IntOrPtr, Same) -> Same [Access] READS WRITES;
+    Fence        "fence"         () -> Nothing [Access] READS WRITES;
+    /// The number is 0 (no reuse) to 3 (keep in every cache), plus 4 before a write.
+    Prefetch     "prefetch"      (Ptr) -> Nothing [Number] WRITES;
+
+    /// So many bytes of stack, at the alignment in the attribute.
+    Alloca       "alloca"        (I64) -> Ptr [Number] WRITES;
+    StackSave    "stack_save"    () -> Ptr WRITES;
+    StackRestore "stack_restore" (Ptr) -> Nothing WRITES;
+    FrameAddress "frame_address" () -> Ptr;
+    ReturnAddress "return_address" () -> Ptr;
+    /// The operand points to a `va_list`; [`crate::VA_LIST_BYTES`] hold one on every target.
+    VaStart      "va_start"      (Ptr) -> Nothing WRITES;
+    VaCopy       "va_copy"       (Ptr, Ptr) -> Nothing READS WRITES;
+    VaArg        "va_arg"        (Ptr) -> Stated(Scalar) READS WRITES;
+    /// Copies the next argument of the list, a struct, to the second operand.
+    VaStruct     "va_struct"     (Ptr, Ptr) -> Nothing [Layout] READS WRITES;
+
+    /// The callee, then the arguments. It is its own result if it has exactly one.
+    Call         "call"          () -> Declared [Call] LIST READS WRITES;
+    /// Inline assembly, with results as a call has them.
+    Asm          "asm"           () -> Declared [Asm] LIST READS WRITES;
+    /// One of several results, by index.
+    Result       "result"        (Any) -> Declared [Number];
+
+    /// An immutable record of the member's variant, from its fields.
+    Record       "record"        () -> Declared [Member] LIST;
+    /// The index of a record's variant.
+    Tag          "tag"           (Any) -> I32 [Member] GUARDED;
+    Field        "field"         (Any) -> Declared [Member] GUARDED;
+
+    Jump         "jump"          () -> Nothing EXIT;
+    /// Takes edge 0 if the operand is true, else edge 1.
+    Branch       "branch"        (I1) -> Nothing EXIT;
+    /// Edge 0 is the default. The operand is at most 64 bits wide.
+    Switch       "switch"        (Int) -> Nothing [Cases] EXIT;
+    /// Its cases are label numbers: it takes the edge of the label whose address it is given.
+    JumpIndirect "jump_indirect" (Ptr) -> Nothing [Cases] EXIT;
+    Return       "return"        () -> Nothing LIST EXIT;
+    /// A call that is sure to reuse the caller's frame.
+    TailCall     "tail_call"     () -> Nothing [Call] LIST READS WRITES EXIT;
+    Trap         "trap"          () -> Nothing EXIT;
+    Unreachable  "unreachable"   () -> Nothing EXIT;
+}
+
+impl Op {
+    #[inline]
+    pub fn info(self) -> &'static OpInfo {
+        &TABLE[self as usize]
+    }
+
+    /// Whether it has any of these traits.
+    #[inline]
+    pub fn is(self, traits: Traits) -> bool {
+        self.info().traits.intersects(traits)
+    }
+
+    /// The constants come first in the table.
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        self as u8 <= Op::Label as u8
+    }
+}

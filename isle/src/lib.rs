@@ -1,0 +1,1 @@
+//! Compiles the ISLE rules of nilas at build time.

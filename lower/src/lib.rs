@@ -1,0 +1,1 @@
+//! Lowers Linear to machine code for any target.

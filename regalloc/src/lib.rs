@@ -1,0 +1,1 @@
+//! Assigns registers and the stack frame.

@@ -1,0 +1,1 @@
+//! Turns Mach into better Mach.

@@ -1,0 +1,1 @@
+//! An optimising code generator.
