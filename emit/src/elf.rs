@@ -1,0 +1,3 @@
+//! The directives that are particular to ELF.
+
+pub const LOCAL_PREFIX: &str = ".L";

@@ -1,0 +1,110 @@
+//! The context in which an ISA prints the instructions of one function.
+
+use crate::names::Names;
+use nilas_ir::{Error, Module, Position, Symbol};
+use nilas_isa::{Anchor, BlockId, Code, Print, Text, put};
+
+pub struct Printer<'a> {
+    pub text: Text,
+    /// For its declarations; the bodies may be gone.
+    pub module: &'a Module,
+    pub function: Symbol,
+    pub code: &'a Code,
+    pub(crate) names: &'a Names,
+    /// The block that the instruction comes from.
+    pub(crate) block: BlockId,
+    pub(crate) has_frame: bool,
+    pub(crate) fresh_labels: u32,
+    pub(crate) error: Option<Error>,
+}
+
+/// A label that stays out of the symbol table. It prints with [`put!`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct LocalLabel {
+    pub(crate) owner: Symbol,
+    pub(crate) kind: LabelKind,
+    pub(crate) number: u32,
+}
+
+/// Each is the character that stands between a label's two numbers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(u8)]
+pub(crate) enum LabelKind {
+    Block = b'_',
+    Pool = b'c',
+    Table = b't',
+    /// A label that the program can take the address of.
+    Address = b'a',
+    Fresh = b'x',
+}
+
+impl Print for LocalLabel {
+    #[inline]
+    fn print(self, text: &mut Text) {
+        put!(*text, crate::elf::LOCAL_PREFIX, self.owner.as_u32(), char::from(self.kind as u8), self.number);
+    }
+}
+
+impl From<nilas_ir::Label> for LocalLabel {
+    fn from(label: nilas_ir::Label) -> LocalLabel {
+        LocalLabel { owner: label.function, kind: LabelKind::Address, number: label.number }
+    }
+}
+
+impl Printer<'_> {
+    /// Whether the frame is set up just before the instruction that is being printed.
+    #[inline]
+    pub fn has_frame(&self) -> bool {
+        self.has_frame
+    }
+
+    /// Prints a symbol's name, quoted if it must be.
+    #[inline]
+    pub fn symbol(&mut self, symbol: Symbol) {
+        put!(self.text, self.names.get(symbol));
+    }
+
+    /// Prints the name of an anchor, without offset or relocation modifier. Those that are relative
+    /// to registers have no name, and print nothing.
+    pub fn anchor(&mut self, anchor: Anchor) {
+        let label = match anchor {
+            Anchor::None | Anchor::Slot(_) | Anchor::Incoming | Anchor::Outgoing => return,
+            Anchor::Symbol(symbol) => return self.symbol(symbol),
+            Anchor::Runtime(name) => return put!(self.text, self.code.strings[name].as_str()),
+            Anchor::Pool(entry) => self.label(LabelKind::Pool, entry.as_u32()),
+            Anchor::Label(index) => self.code.labels[index as usize].into(),
+            Anchor::Table => self.label(LabelKind::Table, self.block.as_u32()),
+        };
+        put!(self.text, label);
+    }
+
+    /// A new label, for a loop or a skip within one instruction. Its number is also what makes the
+    /// text of inline assembly unique.
+    pub fn fresh_label(&mut self) -> LocalLabel {
+        self.fresh_labels += 1;
+        self.label(LabelKind::Fresh, self.fresh_labels)
+    }
+
+    /// Prints the line that defines a label.
+    #[inline]
+    pub fn define(&mut self, label: LocalLabel) {
+        put!(self.text, label, ":\n");
+    }
+
+    /// Makes the compilation fail. Printing goes on, and the first error is the one reported.
+    pub fn fail(&mut self, position: Position, message: impl Into<String>) {
+        self.error.get_or_insert_with(|| Error::new(position, message));
+    }
+
+    #[inline]
+    pub(crate) fn label(&self, kind: LabelKind, number: u32) -> LocalLabel {
+        LocalLabel { owner: self.function, kind, number }
+    }
+}
+
+impl LocalLabel {
+    /// With the function's symbol, it tells the label from all others of its kind.
+    pub fn number(self) -> u32 {
+        self.number
+    }
+}

@@ -1,0 +1,68 @@
+//! What an ISA supplies so that its code can be laid out and printed.
+//!
+//! Every method prints whole lines, each of which ends with a newline.
+
+use crate::{LocalLabel, Printer};
+use nilas_isa::{Code, MachineInst, put};
+
+/// When a conditional branch is taken.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Sense {
+    /// When the instruction would take its block's edge 0.
+    Direct,
+    /// When it would fall through to edge 1.
+    Inverted,
+}
+
+pub trait Syntax: Sync {
+    /// Prints any instruction but `ENTRY` and the last one of an `Exit::Branch` block. It may be
+    /// asked to print one several times, unless that is `UNIQUE`.
+    ///
+    /// `PROLOGUE` prints the CFI that leads from the state at a function's entry to that of
+    /// [`Syntax::describe_frame`]. `EPILOGUE` need only keep the CFA right: the rules for the saved
+    /// registers are restated before the next block.
+    fn instruction(&self, printer: &mut Printer, inst: &MachineInst);
+
+    /// Prints the last instruction of an `Exit::Branch` block. It falls through when not taken.
+    fn branch(&self, printer: &mut Printer, inst: &MachineInst, sense: Sense, target: LocalLabel);
+
+    /// Prints a jump that reaches any block of the function, in either section.
+    fn jump(&self, printer: &mut Printer, target: LocalLabel);
+
+    /// Prints CFI that gives the CFA and each saved register's place while the frame is set up,
+    /// whatever the state before.
+    fn describe_frame(&self, printer: &mut Printer);
+
+    /// Prints CFI that brings back the state at the function's entry, whatever the state before.
+    fn describe_no_frame(&self, printer: &mut Printer);
+
+    /// Prints one entry of a jump table. The table is in read-only data, aligned to 4 bytes.
+    fn table_entry(&self, printer: &mut Printer, target: LocalLabel, table: LocalLabel) {
+        put!(printer.text, "\t.long ", target, '-', table, '\n');
+    }
+
+    /// Functions and hot loops start at a multiple of two to this power.
+    fn hot_align_log2(&self) -> u8 {
+        4
+    }
+
+    /// Every instruction starts at a multiple of two to this power.
+    fn instruction_align_log2(&self) -> u8;
+
+    /// `None` if the assembler makes a conditional branch reach any block, in either section.
+    fn branch_limits(&self) -> Option<&dyn BranchLimits> {
+        None
+    }
+}
+
+/// For an ISA whose conditional branches reach only so far, and never another section.
+pub trait BranchLimits {
+    /// No fewer bytes than the instruction assembles to.
+    fn size_bound(&self, code: &Code, inst: &MachineInst) -> u32;
+
+    /// The size of what [`Syntax::jump`] prints.
+    fn jump_size(&self) -> u32;
+
+    /// How many bytes a conditional branch is sure to reach, in either direction.
+    fn reach(&self, branch: &MachineInst) -> u32;
+}
