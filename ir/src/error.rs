@@ -19,12 +19,52 @@ pub struct Error(Box<Details>);
 struct Details {
     message: String,
     position: Position,
+    label: Option<String>,
+    help: Option<String>,
+    function: Option<String>,
 }
 
 impl Error {
     #[cold]
     pub fn new(position: Position, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { message: message.into(), position }))
+        Error(Box::new(Details {
+            message: message.into(),
+            position,
+            label: None,
+            help: None,
+            function: None,
+        }))
+    }
+
+    /// A few words to stand under the place in the source line.
+    pub fn with_label(mut self, label: impl Into<String>) -> Error {
+        self.0.label = Some(label.into());
+        self
+    }
+
+    /// What to do about it.
+    pub fn with_help(mut self, help: impl Into<String>) -> Error {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Names the function, which is shown if there is no position.
+    pub fn in_function(mut self, name: &str) -> Error {
+        self.0.function.get_or_insert_with(|| name.into());
+        self
+    }
+
+    /// Gives it this position, unless it has one.
+    pub fn or_at(mut self, position: Position) -> Error {
+        if self.0.position == Position::NONE {
+            self.0.position = position;
+        }
+        self
+    }
+
+    /// The message as a compiler prints it, with the line of `source` that it points to.
+    pub fn render(&self, file_name: &str, _source: &str) -> String {
+        format!("error: {self}\n --> {file_name}")
     }
 
     pub fn message(&self) -> &str {

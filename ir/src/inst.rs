@@ -30,6 +30,8 @@ pub struct Inst {
 impl Value {
     /// Fills the operands that an instruction does not have.
     pub const NONE: Value = Value(u32::MAX);
+    /// On the failure edge of a checked operation, asks the builder for the wrapped result.
+    pub const WRAPPED: Value = Value(u32::MAX - 1);
 }
 
 impl Inst {

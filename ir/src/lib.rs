@@ -4,6 +4,7 @@
 //! function, from which it is lowered.
 
 mod attribute;
+mod builder;
 mod error;
 mod function;
 mod inst;
@@ -14,6 +15,7 @@ mod signature;
 mod types;
 
 pub use attribute::*;
+pub use builder::{Aggregate, Checked, FunctionBuilder, Operand, Successor};
 pub use error::*;
 pub use function::*;
 pub use inst::*;

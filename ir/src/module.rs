@@ -2,11 +2,11 @@
 
 use crate::{
     AliasClass, AliasClassInfo, Effects, Function, Label, Layout, LayoutId, Op, Position, RecordId,
-    RecordType, Signature, Value,
+    RecordType, Signature, Type, Value,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use strum::{EnumString, IntoStaticStr};
 
 crate::ids! {
@@ -22,6 +22,7 @@ pub struct Module {
     /// Apart from the declarations, so that threads can change bodies while they share the rest.
     pub bodies: SecondaryMap<Symbol, Option<Box<Function>>>,
     pub layouts: PrimaryMap<LayoutId, Layout>,
+    pub(crate) scalar_layouts: FxHashMap<Type, LayoutId>,
     pub records: PrimaryMap<RecordId, RecordType>,
     pub alias_classes: PrimaryMap<AliasClass, AliasClassInfo>,
     /// Run before `main`, lowest priority first.
@@ -207,6 +208,7 @@ impl Default for Module {
             symbols: IndexMap::default(),
             bodies: SecondaryMap::new(),
             layouts: PrimaryMap::new(),
+            scalar_layouts: FxHashMap::default(),
             records: PrimaryMap::new(),
             alias_classes: [root].into_iter().collect(),
             constructors: Vec::new(),
@@ -228,6 +230,12 @@ impl Module {
     #[inline]
     pub fn find(&self, name: &str) -> Option<Symbol> {
         self.symbols.get_index_of(name).map(|index| Symbol(index as u32))
+    }
+
+    /// The declaration of a symbol that may not be this module's.
+    #[inline]
+    pub fn get(&self, symbol: Symbol) -> Option<&Declaration> {
+        self.symbols.get_index(symbol.0 as usize).map(|(_, declaration)| declaration)
     }
 
     #[inline]

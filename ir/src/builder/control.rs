@@ -1,0 +1,234 @@
+//! Handlers, and the exits that lead from one to another.
+
+use super::FunctionBuilder;
+use crate::{Case, Edge, HandlerId, Inst, Module, Op, Traits, Type, Value};
+use std::ops::Deref;
+
+/// Where an exit goes: a handler, or [`HandlerId::with`] its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Successor<'a> {
+    pub handler: HandlerId,
+    pub args: &'a [Value],
+    /// How often it is taken, relative to its siblings; 0 if unknown.
+    pub weight: u32,
+    pub is_cold: bool,
+}
+
+impl HandlerId {
+    #[inline]
+    pub fn with(self, args: &[Value]) -> Successor<'_> {
+        Successor { handler: self, args, weight: 0, is_cold: false }
+    }
+}
+
+impl From<HandlerId> for Successor<'_> {
+    #[inline]
+    fn from(handler: HandlerId) -> Self {
+        handler.with(&[])
+    }
+}
+
+impl Successor<'_> {
+    #[inline]
+    pub fn cold(self) -> Self {
+        Successor { is_cold: true, ..self }
+    }
+
+    #[inline]
+    pub fn weighted(self, weight: u32) -> Self {
+        Successor { weight, ..self }
+    }
+}
+
+impl<M: Deref<Target = Module>> FunctionBuilder<M> {
+    /// A new handler with parameters of these types. The current one stays current.
+    #[inline]
+    pub fn handler(&mut self, params: &[Type]) -> HandlerId {
+        let handler = self.function.add_handler();
+        for &ty in params {
+            self.add_param(handler, ty);
+        }
+        handler
+    }
+
+    /// A handler that is rarely entered, however it is reached.
+    pub fn cold_handler(&mut self, params: &[Type]) -> HandlerId {
+        let handler = self.handler(params);
+        self.function[handler].is_cold = true;
+        handler
+    }
+
+    #[inline]
+    pub fn add_param(&mut self, handler: HandlerId, ty: Type) -> Value {
+        if !self.function.handlers.is_valid(handler) {
+            return self.unknown_handler(handler);
+        }
+        let param = self.function.add_param(handler, ty);
+        self.function[param].position = self.position;
+        param
+    }
+
+    /// A parameter of the function.
+    #[inline]
+    pub fn param(&mut self, index: usize) -> Value {
+        self.handler_param(HandlerId::ENTRY, index)
+    }
+
+    #[inline]
+    pub fn handler_param(&mut self, handler: HandlerId, index: usize) -> Value {
+        let params = self.function.handlers.get(handler).map(|handler| handler.params);
+        let param = params.and_then(|params| params.get(index, &self.function.lists));
+        param.unwrap_or_else(|| self.misuse(format_args!("{handler} has no parameter {index}")))
+    }
+
+    /// Sends the instructions that follow to the end of this handler.
+    #[inline]
+    pub fn switch_to(&mut self, handler: HandlerId) {
+        if !self.function.handlers.is_valid(handler) {
+            self.unknown_handler(handler);
+            return;
+        }
+        self.current = handler;
+        self.is_open = !self.has_exit(handler);
+    }
+
+    #[inline]
+    pub fn current(&self) -> HandlerId {
+        self.current
+    }
+
+    /// Whether the current handler still takes instructions, having no exit yet.
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// Ends the current handler with any exit, exactly as given.
+    #[inline]
+    pub fn push_exit(&mut self, inst: Inst, edges: impl IntoIterator<Item = Edge>) -> Value {
+        if !inst.op.is(Traits::EXIT) {
+            return self.misuse(format_args!("`{}` cannot end a handler", inst.op.info().name));
+        }
+        let exit = self.append(inst);
+        self.function[self.current].edges.extend(edges);
+        self.is_open = false;
+        exit
+    }
+
+    /// An edge for [`Self::push_exit`].
+    #[inline]
+    pub fn edge<'a>(&mut self, to: impl Into<Successor<'a>>) -> Edge {
+        let Successor { handler, args, weight, is_cold } = to.into();
+        Edge { target: handler, args: self.list(args), weight, is_cold }
+    }
+
+    #[inline]
+    pub fn jump<'a>(&mut self, to: impl Into<Successor<'a>>) {
+        let edge = self.edge(to);
+        self.push_exit(Inst::new(Op::Jump, Type::VOID, &[]), [edge]);
+    }
+
+    #[inline]
+    pub fn branch<'a>(
+        &mut self,
+        condition: Value,
+        if_true: impl Into<Successor<'a>>,
+        if_false: impl Into<Successor<'a>>,
+    ) {
+        let edges = [self.edge(if_true), self.edge(if_false)];
+        self.push_exit(Inst::new(Op::Branch, Type::VOID, &[condition]), edges);
+    }
+
+    /// Goes to the case that equals `value`, whose numbers are cut to its width, or to the default.
+    pub fn switch<'a, S: Into<Successor<'a>>>(
+        &mut self,
+        value: Value,
+        default: impl Into<Successor<'a>>,
+        cases: impl IntoIterator<Item = (i64, S)>,
+    ) {
+        let mask = self.type_of(value).mask() as u64;
+        let edges = vec![self.edge(default)];
+        self.dispatch(Op::Switch, value, edges, cases.into_iter().map(|(case, to)| (case as u64 & mask, to)));
+    }
+
+    /// Goes to the case whose [`Self::label`] is `address`.
+    pub fn jump_indirect<'a, S: Into<Successor<'a>>>(
+        &mut self,
+        address: Value,
+        labels: impl IntoIterator<Item = (u32, S)>,
+    ) {
+        let cases = labels.into_iter().map(|(number, to)| (number.into(), to));
+        self.dispatch(Op::JumpIndirect, address, Vec::new(), cases);
+    }
+
+    /// Mach's `return`.
+    #[inline]
+    pub fn ret(&mut self, results: &[Value]) {
+        let list = self.list(results);
+        self.push_exit(Inst { list, ..Inst::new(Op::Return, Type::VOID, &[]) }, []);
+    }
+
+    /// Stops the program with a signal.
+    #[inline]
+    pub fn trap(&mut self) {
+        self.push_exit(Inst::new(Op::Trap, Type::VOID, &[]), []);
+    }
+
+    /// Promises that the program never gets here.
+    #[inline]
+    pub fn unreachable(&mut self) {
+        self.push_exit(Inst::new(Op::Unreachable, Type::VOID, &[]), []);
+    }
+
+    fn dispatch<'a, S: Into<Successor<'a>>>(
+        &mut self,
+        op: Op,
+        value: Value,
+        mut edges: Vec<Edge>,
+        cases: impl Iterator<Item = (u64, S)>,
+    ) {
+        let cases = cases.map(|(value, to)| {
+            edges.push(self.edge(to));
+            Case { value, edge: edges.len() as u32 - 1 }
+        });
+        let cases = cases.collect();
+        let cases = self.function.cases.push(cases);
+        self.push_exit(Inst::new(op, Type::VOID, &[value]).with(cases), edges);
+    }
+
+    /// Requires an exit of each handler that has code or that an edge leads to, and ends the rest.
+    pub(super) fn close_handlers(&mut self) {
+        let mut unused = Vec::new();
+        for handler in self.function.handlers.keys() {
+            for index in 0..self.function[handler].edges.len() {
+                let target = self.function[handler].edges[index].target;
+                if self.function.handlers.get(target).is_none_or(|target| target.body.is_empty()) {
+                    self.position = self.function.position(self.function.exit(handler));
+                    self.misuse(format_args!("this leads to {target}, which was never built"));
+                }
+            }
+            match self.function.body(handler).last() {
+                Some(_) if self.has_exit(handler) => {}
+                None if handler != HandlerId::ENTRY => unused.push(handler),
+                last => {
+                    self.position = last.map_or(self.position, |&last| self.function.position(last));
+                    self.misuse(format_args!(
+                        "{handler} does not end with an exit, such as `jump` or `return`"
+                    ));
+                }
+            }
+        }
+        for handler in unused {
+            self.function.append(handler, Inst::new(Op::Unreachable, Type::VOID, &[]));
+        }
+    }
+
+    #[inline]
+    fn has_exit(&self, handler: HandlerId) -> bool {
+        self.function.body(handler).last().is_some_and(|&last| self.function[last].op.is(Traits::EXIT))
+    }
+
+    fn unknown_handler(&mut self, handler: HandlerId) -> Value {
+        self.misuse(format_args!("{handler} is not a handler of this function"))
+    }
+}

@@ -1,0 +1,254 @@
+//! Builds one function, an instruction at a time.
+//!
+//! Instructions go to the end of the current handler, which is the entry at first. No method fails
+//! or panics: the first misuse is kept, and comes out of [`FunctionBuilder::finish`]. Types and
+//! dominance are left to [`crate::verify`].
+
+mod calls;
+mod checked;
+mod control;
+mod declare;
+mod memory;
+mod values;
+
+pub use checked::Checked;
+pub use control::Successor;
+pub use declare::Aggregate;
+pub use values::Operand;
+
+use crate::{
+    Error, Function, HandlerId, Inst, Module, Op, Outcome, Position, Result, Symbol, Traits, Type, Value,
+    ValueList, Variable,
+};
+use std::ops::{Deref, DerefMut};
+
+/// `M` is `&Module` where threads share the module, or `&mut Module` to declare as you go.
+pub struct FunctionBuilder<M> {
+    module: M,
+    symbol: Symbol,
+    function: Function,
+    current: HandlerId,
+    /// The current handler has no exit yet.
+    is_open: bool,
+    position: Position,
+    placeholders: Vec<Value>,
+    error: Option<Error>,
+}
+
+impl<M: Deref<Target = Module>> FunctionBuilder<M> {
+    /// Starts the body of a declared function, in an entry handler that has its parameters.
+    pub fn new(module: M, symbol: Symbol) -> Self {
+        let mut function = Function::default();
+        let current = function.add_handler();
+        let declaration = module.get(symbol);
+        let position = declaration.map_or(Position::NONE, |declaration| declaration.position);
+        let info = declaration.and_then(|declaration| declaration.as_function());
+        for param in info.iter().flat_map(|info| &info.signature.params) {
+            let value = function.add_param(current, param.ty);
+            function[value].position = position;
+        }
+        let error = info.is_none().then(|| Error::new(position, "only a function can have a body"));
+        let placeholders = Vec::new();
+        FunctionBuilder { module, symbol, function, current, is_open: true, position, placeholders, error }
+    }
+
+    #[inline]
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// What has been built so far.
+    #[inline]
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// For importers. What is changed through this escapes the builder's checks.
+    #[inline]
+    pub fn function_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+
+    /// Says where in the input the instructions that follow come from.
+    #[inline]
+    pub fn set_position(&mut self, position: Position) {
+        self.position = position;
+    }
+
+    #[inline]
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Type {
+        self.function.insts.get(value).map_or(Type::VOID, |inst| inst.ty)
+    }
+
+    /// Adds any instruction but an exit or a constant, exactly as given, at the current position.
+    #[inline]
+    pub fn push(&mut self, inst: Inst) -> Value {
+        if inst.op.is(Traits::EXIT | Traits::CONSTANT) {
+            return self.misuse(format_args!("`{}` cannot be pushed into a handler", inst.op.info().name));
+        }
+        self.append(inst)
+    }
+
+    /// An instruction whose type the table derives from its operands, ready for [`Self::push`].
+    #[inline]
+    pub fn inst(&self, op: Op, operands: &[Value]) -> Inst {
+        let ty = match op.info().result {
+            Outcome::Same => operands.last().map_or(Type::VOID, |&last| self.type_of(last)),
+            Outcome::I1 => Type::I1,
+            Outcome::I32 => Type::I32,
+            Outcome::Ptr => Type::PTR,
+            Outcome::Nothing | Outcome::Stated(_) | Outcome::Declared => Type::VOID,
+        };
+        Inst::new(op, ty, operands)
+    }
+
+    /// Adds an operation that has no attribute, and whose type follows from its operands.
+    #[inline]
+    pub fn apply(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.push(self.inst(op, operands))
+    }
+
+    /// Stores operands for a `LIST` operation or an edge.
+    #[inline]
+    pub fn list(&mut self, values: &[Value]) -> ValueList {
+        self.check_values(values);
+        self.function.list(values)
+    }
+
+    /// Stands for a value that is used before it is built. See [`Self::define_placeholder`].
+    pub fn placeholder(&mut self, ty: Type) -> Value {
+        // As a parameter of no handler it is opaque to whoever inspects it meanwhile.
+        let inst = Inst { position: self.position, ..Inst::new(Op::Param, ty, &[]) };
+        let placeholder = self.function.insts.push(inst);
+        self.placeholders.push(placeholder);
+        placeholder
+    }
+
+    /// Makes every use of a placeholder, past and future, a use of `value`.
+    pub fn define_placeholder(&mut self, placeholder: Value, value: Value) {
+        let (expected, found) = (self.type_of(placeholder), self.type_of(value));
+        if self.placeholders.binary_search(&placeholder).is_err()
+            || self.function[placeholder].op != Op::Param
+        {
+            self.misuse(format_args!("{placeholder} is not a placeholder that awaits its value"));
+        } else if expected != found || found == Type::VOID {
+            self.misuse(format_args!("this value is `{found}`, but it was used as `{expected}`"));
+        } else if self.function.resolve(value) == placeholder {
+            self.misuse(format_args!("this value is defined as itself"));
+        } else {
+            self.function.replace(placeholder, value);
+        }
+    }
+
+    /// Declares an assignable variable. It is `undef` until it is set.
+    #[inline]
+    pub fn variable(&mut self, ty: Type) -> Variable {
+        self.function.variables.push(ty)
+    }
+
+    /// The value that a variable has here.
+    #[inline]
+    pub fn get(&mut self, variable: Variable) -> Value {
+        let ty = self.variable_type(variable);
+        self.append(Inst::new(Op::Get, ty, &[]).with(variable))
+    }
+
+    #[inline]
+    pub fn set(&mut self, variable: Variable, value: impl Operand) {
+        let ty = self.variable_type(variable);
+        let value = value.into_value(self, ty);
+        self.append(Inst::new(Op::Set, Type::VOID, &[value]).with(variable));
+    }
+
+    /// Gives a value the name that the printer and error messages use.
+    pub fn name_value(&mut self, value: Value, name: impl Into<String>) {
+        self.function.names.values.insert(value, name.into());
+    }
+
+    pub fn name_handler(&mut self, handler: HandlerId, name: impl Into<String>) {
+        self.function.names.handlers.insert(handler, name.into());
+    }
+
+    /// The function in SSA form, or the first misuse of the builder.
+    pub fn finish(mut self) -> Result<Function> {
+        self.complete()
+    }
+
+    fn complete(&mut self) -> Result<Function> {
+        self.close_handlers();
+        if let Some(&undefined) =
+            self.placeholders.iter().find(|&&value| self.function[value].op == Op::Param)
+        {
+            self.position = self.function.position(undefined);
+            self.misuse(format_args!("this value is used, but never defined"));
+        }
+        if let Some(error) = self.error.take() {
+            let is_declared = self.module.get(self.symbol).is_some();
+            return Err(if is_declared { error.in_function(self.module.name(self.symbol)) } else { error });
+        }
+        let mut function = std::mem::take(&mut self.function);
+        if !self.placeholders.is_empty() {
+            function.resolve_aliases();
+        }
+        if !function.variables.is_empty() {
+            return Err(Error::new(self.position, "variables cannot be resolved yet"));
+        }
+        Ok(function)
+    }
+
+    #[inline]
+    fn append(&mut self, inst: Inst) -> Value {
+        if !self.is_open {
+            return self.misuse(format_args!("`{}` follows the exit of its handler", inst.op.info().name));
+        }
+        self.check_values(&inst.args[..inst.op.info().operands.len()]);
+        self.function.append(self.current, Inst { position: self.position, ..inst })
+    }
+
+    #[inline]
+    fn check_values(&mut self, values: &[Value]) {
+        if !values.iter().all(|&value| self.function.insts.is_valid(value)) {
+            self.misuse(format_args!("an operand is not a value of this function"));
+        }
+    }
+
+    #[inline]
+    fn variable_type(&mut self, variable: Variable) -> Type {
+        self.function.variables.get(variable).copied().unwrap_or_else(|| {
+            self.misuse(format_args!("{variable} is not a variable of this function"));
+            Type::VOID
+        })
+    }
+
+    /// Keeps the first error, and gives a value with which the caller can go on.
+    #[cold]
+    #[inline(never)]
+    fn misuse(&mut self, message: std::fmt::Arguments) -> Value {
+        self.error.get_or_insert_with(|| Error::new(self.position, message.to_string()));
+        self.function.poison(Type::VOID)
+    }
+}
+
+impl<M: DerefMut<Target = Module>> FunctionBuilder<M> {
+    /// For declaring symbols and layouts in the middle of a function.
+    pub fn module_mut(&mut self) -> &mut Module {
+        &mut self.module
+    }
+
+    /// The address of these bytes and a NUL, in read-only data.
+    pub fn string(&mut self, text: impl AsRef<[u8]>) -> Value {
+        let symbol = self.module.string(text);
+        self.address(symbol)
+    }
+
+    /// Finishes the function, and makes it its symbol's body.
+    pub fn define(mut self) -> Result<()> {
+        let function = self.complete()?;
+        self.module.define_function(self.symbol, function)
+    }
+}
