@@ -3,16 +3,19 @@
 //! Mach is SSA with handlers in place of blocks and phis. Linear is a read-only order over a Mach
 //! function, from which it is lowered.
 
+pub mod analysis;
 mod attribute;
 mod builder;
 mod error;
 mod function;
 mod inst;
 mod layout;
+mod linear;
 mod module;
 mod op;
 mod signature;
 mod types;
+mod variables;
 
 pub use attribute::*;
 pub use builder::{Aggregate, Checked, FunctionBuilder, Operand, Successor};
@@ -20,10 +23,12 @@ pub use error::*;
 pub use function::*;
 pub use inst::*;
 pub use layout::*;
+pub use linear::Linear;
 pub use module::*;
 pub use op::*;
 pub use signature::*;
 pub use types::*;
+pub use variables::{VariableResolver, resolve_variables};
 
 /// Declares `u32` ids, each with the prefix that it prints with.
 #[macro_export]

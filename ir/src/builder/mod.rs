@@ -192,11 +192,8 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
             return Err(if is_declared { error.in_function(self.module.name(self.symbol)) } else { error });
         }
         let mut function = std::mem::take(&mut self.function);
-        if !self.placeholders.is_empty() {
-            function.resolve_aliases();
-        }
-        if !function.variables.is_empty() {
-            return Err(Error::new(self.position, "variables cannot be resolved yet"));
+        if !self.placeholders.is_empty() || !function.variables.is_empty() {
+            crate::resolve_variables(&mut function);
         }
         Ok(function)
     }
