@@ -1,0 +1,58 @@
+//! What a value is while a function runs.
+
+use crate::stop::{Result, Stop};
+use nilas_ir::Type;
+use std::rc::Rc;
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Datum {
+    Scalar {
+        /// Zero-extended, and 0 wherever `undef` is set.
+        bits: u128,
+        /// The bits that come from `undef`, and so may be anything.
+        undef: u128,
+    },
+    /// A record held by value, or the several results of a call.
+    Record {
+        tag: u16,
+        fields: Rc<[Datum]>,
+    },
+    Poison,
+}
+
+impl Datum {
+    /// A scalar with exactly these bits, which must fit its type.
+    pub fn known(bits: u128) -> Datum {
+        Datum::Scalar { bits, undef: 0 }
+    }
+
+    /// The bits of a scalar that has no poison or `undef` in it.
+    pub fn bits(&self) -> Option<u128> {
+        if let Datum::Scalar { bits, undef: 0 } = *self { Some(bits) } else { None }
+    }
+
+    pub(crate) fn address(address: u64) -> Datum {
+        Datum::known(address.into())
+    }
+
+    pub(crate) fn partly_known(ty: Type, bits: u128, undef: u128) -> Datum {
+        Datum::Scalar { bits: bits & !undef & ty.mask(), undef: undef & ty.mask() }
+    }
+
+    /// Of a record held by value too, whose tag and fields are then `undef`.
+    pub(crate) fn undef(ty: Type) -> Datum {
+        Datum::Scalar { bits: 0, undef: if ty.as_record().is_some() { u128::MAX } else { ty.mask() } }
+    }
+
+    /// The bits of a value on which the program's behaviour is about to depend.
+    pub(crate) fn observe(&self, role: &str) -> Result<u128> {
+        self.bits().ok_or_else(|| match self {
+            Datum::Poison => Stop::undefined(format_args!("{role} is poison")),
+            _ => Stop::undefined(format_args!("{role} depends on `undef` or on uninitialised memory")),
+        })
+    }
+
+    pub(crate) fn observe_address(&self) -> Result<u64> {
+        Ok(self.observe("the address")? as u64)
+    }
+}
