@@ -1,1 +1,3 @@
 //! Lowers Linear to machine code for any target.
+
+pub mod legalize;
