@@ -18,6 +18,8 @@ crate::ids! {
 pub struct Module {
     /// The target that the module was written for.
     pub triple: Option<String>,
+    /// Its code goes into an executable, never a shared library, so thread-locals are cheaper to reach.
+    pub is_program: bool,
     symbols: IndexMap<String, Declaration, FxBuildHasher>,
     /// Apart from the declarations, so that threads can change bodies while they share the rest.
     pub bodies: SecondaryMap<Symbol, Option<Box<Function>>>,
@@ -205,6 +207,7 @@ impl Default for Module {
         let root = AliasClassInfo { name: "all".into(), parent: AliasClass::ALL };
         Module {
             triple: None,
+            is_program: false,
             symbols: IndexMap::default(),
             bodies: SecondaryMap::new(),
             layouts: PrimaryMap::new(),

@@ -10,6 +10,7 @@
 //! and whether it has fired in this process.
 
 mod coverage;
+mod instructions;
 mod operations;
 
 use cranelift_isle::ast::{Def, Extern, Pattern};
@@ -35,6 +36,17 @@ impl Rules {
         Rules { context: context.into(), sources: Vec::new(), rust }
             .text("isle/src/prelude.isle", include_str!("prelude.isle"))
             .text("operations", &operations::isle())
+    }
+
+    /// Starts the rules that select an ISA's instructions: `lowering.isle`, and a constructor for each row
+    /// of the table. The crate has a `Selector<'a>` that dereferences to `nilas_lower::Lowering<'a>`, and
+    /// the table in `insts`. The output implements `nilas_lower::Select`, and has each row's `TEMPLATES`.
+    pub fn lowering(rows: &[nilas_isa::Row]) -> Rules {
+        Rules::new("Selector<'_>")
+            .text("isle/src/lowering.isle", include_str!("lowering.isle"))
+            .text("instructions", &instructions::isle(rows))
+            .rust(include_str!("lowering.rs.in"))
+            .rust(&instructions::rust(rows))
     }
 
     /// Adds a file, by its path from the crate's root.

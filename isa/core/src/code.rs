@@ -103,7 +103,7 @@ pub struct MachineInst {
 }
 
 /// A row of the ISA's instruction table, or one of the few that every ISA prints.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Opcode(pub u16);
 
 impl Opcode {

@@ -1,15 +1,19 @@
 //! What a target of nilas is: machine code, registers and conventions.
 
 mod code;
+mod convention;
 mod frame;
 mod operand;
 mod registers;
+mod table;
 mod target;
 mod text;
 
 pub use code::*;
+pub use convention::*;
 pub use frame::*;
 pub use operand::*;
 pub use registers::*;
+pub use table::*;
 pub use target::*;
 pub use text::*;

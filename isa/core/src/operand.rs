@@ -12,7 +12,7 @@ nilas_ir::ids! {
     StringId "string";
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Operand {
     Reg(RegOperand),
     /// A `UseOrSlot` or an end of a move, which the allocator left in memory.
@@ -27,7 +27,7 @@ pub enum Operand {
     Clobbers(RegSet),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct RegOperand {
     pub vreg: VReg,
     pub role: Role,
@@ -37,7 +37,7 @@ pub struct RegOperand {
 
 /// How an instruction treats a register. It may demand a register for a `Use`, a `Def` or an
 /// `EarlyDef`, one that is allocatable or not.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Role {
     /// Read before anything is written.
     Use,
@@ -54,7 +54,7 @@ pub enum Role {
     Prefers(u8),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Address {
     pub anchor: Anchor,
     pub offset: i32,
@@ -63,7 +63,7 @@ pub struct Address {
 }
 
 /// What an address is relative to.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Anchor {
     /// Only its registers.
     None,

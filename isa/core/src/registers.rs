@@ -11,7 +11,7 @@ pub enum RegClass {
     Float,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub struct RegSet(pub u64);
 
 /// What the allocator needs to know of a target's registers.

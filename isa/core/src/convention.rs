@@ -1,0 +1,159 @@
+//! Calling conventions as data, and where they put a signature's arguments and results.
+
+use crate::{Reg, RegClass, RegSet};
+use nilas_ir::{Param, Passing, Signature, Type};
+use smallvec::SmallVec;
+
+#[derive(Debug)]
+pub struct Convention {
+    /// By [`RegClass`].
+    pub arguments: [&'static [Reg]; 2],
+    /// By [`RegClass`]. Results that find no register take the place of the stack arguments.
+    pub results: [&'static [Reg]; 2],
+    /// What a call does not preserve.
+    pub clobbers: RegSet,
+    pub result_pointer: ResultPointer,
+    pub groups: Groups,
+    /// Where a variadic call says how many float registers it uses.
+    pub float_count: Option<Reg>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum ResultPointer {
+    /// It is an ordinary argument, and the callee gives it back as its result.
+    Returned,
+    /// It has a register of its own.
+    In(Reg),
+}
+
+/// How a [`Passing::Group`] takes registers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Groups {
+    /// If it goes on the stack, later arguments may use the registers that are left.
+    LeaveRegisters,
+    /// If it goes on the stack, no later argument of its class has a register. An integer pair that is
+    /// aligned to 16 bytes starts at an even register.
+    CloseRegisters,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Location {
+    Reg(Reg),
+    /// So many bytes into the stack arguments.
+    Stack(u32),
+    /// An `f80` result, on the x87 stack. The first is on top.
+    FloatStack,
+}
+
+/// Where each of a list of parameters or results goes.
+#[derive(Clone, Default, Debug)]
+pub struct Assignment {
+    pub locations: SmallVec<[Location; 8]>,
+    /// How many registers of each class are used up.
+    pub registers: [usize; 2],
+    /// Saturates, so that a caller can refuse what is too large.
+    pub stack_bytes: u32,
+    pub stack_align: u32,
+}
+
+const WORD: u32 = 8;
+const FLOAT_STACK_RESULTS: usize = 2;
+
+impl RegClass {
+    #[inline]
+    pub fn of(ty: Type) -> RegClass {
+        if ty.is_float() { RegClass::Float } else { RegClass::Int }
+    }
+}
+
+impl Convention {
+    pub fn assign_arguments(&self, signature: &Signature) -> Assignment {
+        let mut assignment = Assignment::default();
+        let mut params = signature.params.as_slice();
+        while let [param, ..] = params {
+            let mut taken = 1;
+            match (param.passing, self.result_pointer) {
+                (Passing::ResultPointer, ResultPointer::In(reg)) => {
+                    assignment.locations.push(Location::Reg(reg))
+                }
+                (Passing::StackCopy { size, align_log2 }, _) => {
+                    assignment.align_stack(1 << align_log2);
+                    assignment.take_stack(size);
+                }
+                (Passing::Group { count, align_log2 }, _) => {
+                    taken = usize::from(count).clamp(1, params.len());
+                    self.assign_group(&mut assignment, &params[..taken], 1 << align_log2);
+                }
+                _ => assignment.take(param.ty, self.arguments),
+            }
+            params = &params[taken..];
+        }
+        assignment.align_stack(WORD);
+        assignment
+    }
+
+    pub fn assign_results(&self, signature: &Signature) -> Assignment {
+        let mut assignment = Assignment::default();
+        let mut stacked = 0;
+        for result in &signature.results {
+            if result.ty == Type::F80 && stacked < FLOAT_STACK_RESULTS {
+                stacked += 1;
+                assignment.locations.push(Location::FloatStack);
+            } else {
+                assignment.take(result.ty, self.results);
+            }
+        }
+        assignment.align_stack(WORD);
+        assignment
+    }
+
+    fn assign_group(&self, assignment: &mut Assignment, members: &[Param], align: u32) {
+        let first_class = RegClass::of(members[0].ty) as usize;
+        let closes = self.groups == Groups::CloseRegisters;
+        if closes && align >= 16 && first_class == RegClass::Int as usize {
+            assignment.registers[first_class] = assignment.registers[first_class].next_multiple_of(2);
+        }
+        let fits = [RegClass::Int, RegClass::Float].into_iter().all(|class| {
+            let needed = members.iter().filter(|member| RegClass::of(member.ty) == class).count();
+            needed == 0
+                || assignment.registers[class as usize] + needed <= self.arguments[class as usize].len()
+        });
+        if fits {
+            return members.iter().for_each(|member| assignment.take(member.ty, self.arguments));
+        }
+        if closes {
+            assignment.registers[first_class] = self.arguments[first_class].len();
+        }
+        assignment.align_stack(align);
+        for member in members {
+            assignment.stack_bytes = assignment.stack_bytes.next_multiple_of(member.ty.align());
+            assignment.take_stack(member.ty.align());
+        }
+    }
+}
+
+impl Assignment {
+    fn take(&mut self, ty: Type, registers: [&[Reg]; 2]) {
+        let class = RegClass::of(ty) as usize;
+        match registers[class].get(self.registers[class]) {
+            Some(&reg) if ty != Type::F80 => {
+                self.registers[class] += 1;
+                self.locations.push(Location::Reg(reg));
+            }
+            _ => {
+                self.align_stack(ty.align());
+                self.take_stack(ty.align());
+            }
+        }
+    }
+
+    fn align_stack(&mut self, align: u32) {
+        self.stack_align = self.stack_align.max(align);
+        self.stack_bytes = self.stack_bytes.next_multiple_of(align.max(WORD)).min(1 << 31);
+    }
+
+    fn take_stack(&mut self, bytes: u32) {
+        self.locations.push(Location::Stack(self.stack_bytes));
+        self.stack_bytes = self.stack_bytes.saturating_add(bytes).min(1 << 31);
+    }
+}
