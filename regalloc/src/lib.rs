@@ -1,1 +1,146 @@
-//! Assigns registers and the stack frame.
+//! Assigns registers and the stack frame. It sees no Mach and no opcode.
+//!
+//! Allocation is a plan and a scan. The plan colours whole webs of values by how often they are used,
+//! and is only advice. The scan then walks the blocks, hot ones first, follows the plan where it can,
+//! and inserts the moves, spills and reloads that make the code right. Cold blocks come last and adapt
+//! to the hot ones at both ends.
+
+mod frame;
+mod graph;
+mod liveness;
+mod occupancy;
+mod plan;
+mod rewrite;
+mod scan;
+mod shuffle;
+mod slots;
+mod webs;
+
+pub use frame::lay_out_frame;
+
+use nilas_ir::Position;
+use nilas_isa::{Code, Machine, Reg, RegSet, RegisterFile, VRegInfo};
+
+/// Keeps its memory from one function to the next.
+#[derive(Default)]
+pub struct Allocator {
+    graph: graph::Graph,
+    liveness: liveness::Liveness,
+    webs: webs::Webs,
+    plan: plan::Plan,
+    scan: scan::Scratch,
+    output: rewrite::Output,
+    slots: slots::Slots,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Effort {
+    /// The scan alone.
+    Quick,
+    Full,
+}
+
+/// An instruction, in practice inline assembly, wants more registers than there are.
+#[derive(Clone, Copy, Debug)]
+pub struct OutOfRegisters {
+    pub position: Position,
+}
+
+impl Allocator {
+    pub fn allocate(
+        &mut self,
+        code: &mut Code,
+        machine: &Machine,
+        effort: Effort,
+    ) -> Result<(), OutOfRegisters> {
+        let Allocator { graph, liveness, webs, plan, scan, output, slots } = self;
+        let registers = &mut Registers::new(code, &machine.registers);
+        graph.compute(code);
+        liveness.compute(code, graph);
+        webs.reset(code);
+        plan.reset(code, graph);
+        if effort == Effort::Full {
+            webs.join(code, machine, graph, liveness);
+            plan::Planner { plan, code, graph, liveness, webs, registers }.run();
+        } else {
+            registers.unsaved = RegSet::EMPTY;
+        }
+        output.reset(code);
+        scan::Scan::new(
+            code,
+            machine,
+            scan::Analyses { graph, liveness, webs, plan },
+            *registers,
+            scan,
+            output,
+        )
+        .run()?;
+        output.rewrite(code, webs);
+        slots.assign(code, output, graph, liveness, webs);
+        Ok(())
+    }
+}
+
+/// The registers that one function may use.
+#[derive(Clone, Copy)]
+struct Registers {
+    allocatable: RegSet,
+    /// The frame and base pointers, where the function has them.
+    pinned: RegSet,
+    /// Callee-saved and not used yet, so that the first use has a price.
+    unsaved: RegSet,
+    callee_saved: RegSet,
+    half_saved: RegSet,
+    last_choice: RegSet,
+}
+
+impl Registers {
+    fn new(code: &Code, file: &RegisterFile) -> Registers {
+        let mut pinned = RegSet::EMPTY;
+        if code.frame.has_frame_pointer {
+            pinned.insert(file.frame_pointer);
+        }
+        if code.frame.has_base_pointer() {
+            pinned.insert(file.base_pointer);
+        }
+        let RegisterFile { allocatable, callee_saved, half_saved, last_choice, .. } = *file;
+        Registers {
+            allocatable: allocatable - pinned,
+            pinned,
+            unsaved: callee_saved,
+            callee_saved,
+            half_saved,
+            last_choice,
+        }
+    }
+
+    #[inline]
+    fn fit_for(&self, value: &VRegInfo) -> RegSet {
+        let too_narrow = if value.bytes > 8 { self.half_saved } else { RegSet::EMPTY };
+        (self.allocatable & value.class.all()) - too_narrow
+    }
+
+    /// The one whose use is least likely to be regretted.
+    #[inline]
+    fn cheapest(&self, regs: RegSet) -> Option<Reg> {
+        let regs = narrow(regs, regs - self.callee_saved);
+        narrow(regs, regs - self.last_choice).first()
+    }
+}
+
+/// Those of `regs` that are `preferred`, or all of them if none is.
+#[inline]
+fn narrow(regs: RegSet, preferred: RegSet) -> RegSet {
+    if (regs & preferred).is_empty() { regs } else { regs & preferred }
+}
+
+/// A key that sorts by a weight that is not negative, then by the id in its lower half.
+#[inline]
+fn rank(weight: f32, id: u32) -> u64 {
+    u64::from(weight.to_bits()) << 32 | u64::from(id)
+}
+
+fn refill<T: Clone>(table: &mut Vec<T>, length: usize, value: T) {
+    table.clear();
+    table.resize(length, value);
+}

@@ -1,0 +1,281 @@
+//! Finds where each value is live, as one segment for each block.
+//!
+//! The work is bounded by a multiple of the function's size. Past that budget a value that is live far
+//! and wide is *stored*: it goes to a slot of its own where it is defined, so its segments need not be
+//! complete. Constants are always at hand too, and are live only in the loops that are worth it.
+
+use crate::graph::{Graph, Point};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap};
+use nilas_isa::{BlockId, Code, Operand, Origin, Reg, RegOperand, Role, VReg};
+
+nilas_ir::ids! {
+    SegmentId "segment";
+}
+
+pub const NEVER: Point = Point::MAX;
+
+/// How many segments a function may have for each of its points.
+const SEGMENTS_PER_POINT: usize = 12;
+/// How many blocks a value may still cross once the budget is spent.
+const SHORT_WALK: usize = 16;
+/// A constant is hoisted if it is used in at least this share of its loop's iterations.
+const HOISTING_SHARE: f32 = 0.2;
+
+/// The part of one block in which one value is live.
+#[derive(Clone, Copy)]
+pub struct Segment {
+    pub vreg: VReg,
+    pub block: BlockId,
+    pub from: Point,
+    pub to: Point,
+    pub first_use: Point,
+    /// How often instructions here mention the value, for each call of the function.
+    pub weight: f32,
+    next_of_value: PackedOption<SegmentId>,
+    next_live_in: PackedOption<SegmentId>,
+    pub is_live_in: bool,
+    pub is_live_out: bool,
+    /// The register that the plan would like the value in.
+    pub home: Option<Reg>,
+    /// Nothing else is planned for `home` here.
+    pub owns_home: bool,
+    /// Where the value is when the block starts, if it is a join. In memory otherwise.
+    pub entry: Option<Reg>,
+    /// The value's slot holds it when the block starts, as well as `entry`.
+    pub enters_saved: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ValueLife {
+    /// The segment that holds the definition.
+    pub definition: PackedOption<SegmentId>,
+    newest: PackedOption<SegmentId>,
+    /// The latest operand that uses it, or `u32::MAX` if none does in its newest segment.
+    last_operand: u32,
+    pub is_stored: bool,
+    pub is_used: bool,
+}
+
+#[derive(Default)]
+pub struct Liveness {
+    pub segments: PrimaryMap<SegmentId, Segment>,
+    values: Vec<ValueLife>,
+    first_live_in: Vec<PackedOption<SegmentId>>,
+    /// By operand: the point of the next use of its value in the same block.
+    pub next_uses: Vec<Point>,
+    /// By block: the latest segment made there, which is the current value's if it has one.
+    latest: Vec<PackedOption<SegmentId>>,
+    pending: Vec<BlockId>,
+    /// The values that some block uses without defining them.
+    crossing: Vec<VReg>,
+}
+
+impl Liveness {
+    pub fn compute(&mut self, code: &Code, graph: &Graph) {
+        self.segments.clear();
+        self.crossing.clear();
+        crate::refill(&mut self.values, code.vregs.len(), ValueLife::default());
+        crate::refill(&mut self.first_live_in, code.blocks.len(), None.into());
+        crate::refill(&mut self.latest, code.blocks.len(), None.into());
+        crate::refill(&mut self.next_uses, code.operands.len(), NEVER);
+        for block in code.blocks.keys() {
+            self.read_block(code, graph, block);
+        }
+        let budget = self.segments.len() + SEGMENTS_PER_POINT * graph.point_count() + 4096;
+        for index in 0..self.crossing.len() {
+            let vreg = self.crossing[index];
+            let limit = budget.max(self.segments.len() + SHORT_WALK);
+            if code.vregs[vreg].origin == Origin::Defined {
+                self.spread(graph, vreg, limit);
+            } else {
+                self.hoist(code, graph, vreg, budget);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn value(&self, vreg: VReg) -> &ValueLife {
+        &self.values[vreg.index()]
+    }
+
+    #[inline]
+    pub fn segments_of(&self, vreg: VReg) -> impl Iterator<Item = SegmentId> {
+        std::iter::successors(self.value(vreg).newest.expand(), |&id| {
+            self.segments[id].next_of_value.expand()
+        })
+    }
+
+    /// The start of a walk over the segments that are live into a block.
+    #[inline]
+    pub fn live_in(&self, block: BlockId) -> LiveIn {
+        LiveIn(self.first_live_in[block.index()])
+    }
+
+    fn read_block(&mut self, code: &Code, graph: &Graph, block: BlockId) {
+        let info = &code.blocks[block];
+        let start = graph.first_point(block);
+        for &param in code.params_of(block) {
+            self.define(param, block, start);
+        }
+        let may_hoist = info.in_loop.is_some() && !info.is_cold;
+        for (during, inst) in (start + 1..).step_by(2).zip(code.insts_of(block)) {
+            for index in inst.operands.range() {
+                let Operand::Reg(RegOperand { vreg, role, reg }) = code.operands[index] else { continue };
+                let id = if role.is_use() {
+                    match code.vregs[vreg].origin {
+                        Origin::Defined => {}
+                        Origin::Constant(_) if may_hoist && reg.is_none() => {}
+                        _ => continue,
+                    }
+                    let id = self.reach(vreg, block, start, during - Point::from(role != Role::LateUse));
+                    match self.next_uses.get_mut(self.values[vreg.index()].last_operand as usize) {
+                        Some(next_use) => *next_use = during,
+                        None => self.segments[id].first_use = during,
+                    }
+                    self.values[vreg.index()].last_operand = index as u32;
+                    id
+                } else {
+                    let id = self.define(vreg, block, during + 1);
+                    self.segments[id].from -= if role == Role::EarlyDef { 2 } else { 0 };
+                    id
+                };
+                self.segments[id].weight += info.frequency;
+            }
+        }
+        for &arg in code.edges_of(block).iter().flat_map(|edge| code.args_of(edge)) {
+            if code.vregs[arg].origin == Origin::Defined {
+                let id = self.reach(arg, block, start, graph.last_point(block));
+                self.segments[id].is_live_out = true;
+            }
+        }
+    }
+
+    #[inline]
+    fn define(&mut self, vreg: VReg, block: BlockId, point: Point) -> SegmentId {
+        let id = self.add_segment(vreg, block, point);
+        self.values[vreg.index()].definition = id.into();
+        id
+    }
+
+    /// Makes a value live up to a point of the block that is being read.
+    #[inline]
+    fn reach(&mut self, vreg: VReg, block: BlockId, start: Point, to: Point) -> SegmentId {
+        let life = &mut self.values[vreg.index()];
+        life.is_used = true;
+        let id = match life.newest.expand() {
+            Some(id) if self.segments[id].block == block => id,
+            newest => {
+                if newest == life.definition.expand() {
+                    self.crossing.push(vreg);
+                }
+                self.add_segment(vreg, block, start)
+            }
+        };
+        self.segments[id].to = self.segments[id].to.max(to);
+        id
+    }
+
+    #[inline]
+    fn add_segment(&mut self, vreg: VReg, block: BlockId, from: Point) -> SegmentId {
+        let life = &mut self.values[vreg.index()];
+        let id = self.segments.push(Segment {
+            vreg,
+            block,
+            from,
+            to: from,
+            first_use: NEVER,
+            weight: 0.0,
+            next_of_value: life.newest,
+            next_live_in: None.into(),
+            is_live_in: false,
+            is_live_out: false,
+            home: None,
+            owns_home: false,
+            entry: None,
+            enters_saved: false,
+        });
+        life.newest = id.into();
+        life.last_operand = u32::MAX;
+        id
+    }
+
+    #[inline]
+    fn mark_live_in(&mut self, id: SegmentId) {
+        let segment = &mut self.segments[id];
+        segment.is_live_in = true;
+        segment.next_live_in = std::mem::replace(&mut self.first_live_in[segment.block.index()], id.into());
+    }
+
+    /// Makes a value live out of a block. Gives the segment if the block had none for it.
+    #[inline]
+    fn mark_live_out(&mut self, graph: &Graph, vreg: VReg, block: BlockId) -> Option<SegmentId> {
+        let known = self.latest[block.index()].expand().filter(|&id| self.segments[id].vreg == vreg);
+        let id = known.unwrap_or_else(|| self.add_segment(vreg, block, graph.first_point(block)));
+        self.latest[block.index()] = id.into();
+        self.segments[id].to = graph.last_point(block);
+        self.segments[id].is_live_out = true;
+        known.is_none().then_some(id)
+    }
+
+    /// Walks back from a value's uses to its definition.
+    fn spread(&mut self, graph: &Graph, vreg: VReg, limit: usize) {
+        let life = *self.value(vreg);
+        let mut next = life.newest;
+        while let Some(id) = next.expand() {
+            let Segment { block, next_of_value, .. } = self.segments[id];
+            self.latest[block.index()] = id.into();
+            if life.definition != id.into() {
+                self.mark_live_in(id);
+                self.pending.push(block);
+            }
+            next = next_of_value;
+        }
+        while let Some(block) = self.pending.pop() {
+            for edge in graph.incoming(block) {
+                if let Some(id) = self.mark_live_out(graph, vreg, edge.from) {
+                    self.mark_live_in(id);
+                    self.pending.push(edge.from);
+                }
+                if self.segments.len() > limit {
+                    self.values[vreg.index()].is_stored = true;
+                    self.pending.clear();
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Makes a constant live throughout each loop that uses it often.
+    fn hoist(&mut self, code: &Code, graph: &Graph, vreg: VReg, budget: usize) {
+        let uses: smallvec::SmallVec<[SegmentId; 8]> = self.segments_of(vreg).collect();
+        for &id in &uses {
+            self.latest[self.segments[id].block.index()] = id.into();
+        }
+        for id in uses {
+            let Segment { block, weight, is_live_in, .. } = self.segments[id];
+            let Some(owner) = code.blocks[block].in_loop else { continue };
+            if is_live_in || weight < HOISTING_SHARE * code.blocks[code.loops[owner].header].frequency {
+                continue;
+            }
+            graph.visit_loop(owner, |member| {
+                self.mark_live_out(graph, vreg, member);
+                let id = self.latest[member.index()].unwrap();
+                if !self.segments[id].is_live_in {
+                    self.mark_live_in(id);
+                }
+                self.segments.len() < budget
+            });
+        }
+    }
+}
+
+/// A walk over a block's live-in segments that leaves them free to change.
+pub struct LiveIn(PackedOption<SegmentId>);
+
+impl LiveIn {
+    #[inline]
+    pub fn next(&mut self, liveness: &Liveness) -> Option<SegmentId> {
+        self.0.expand().inspect(|&id| self.0 = liveness.segments[id].next_live_in)
+    }
+}

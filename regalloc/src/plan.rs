@@ -1,0 +1,353 @@
+//! Gives each web a home register, those that earn the most from one first.
+//!
+//! The plan is advice: the scan makes any plan right. A web may lose its home in some blocks, as around
+//! a rare call, may have another home in each loop, or may have none. Cold blocks, and loops that do
+//! not mention a web, never keep it from a register.
+
+use crate::graph::{Graph, headed_loop};
+use crate::liveness::{Liveness, Segment, SegmentId};
+use crate::occupancy::Occupancy;
+use crate::webs::{Partner, Webs};
+use crate::{Registers, refill};
+use cranelift_entity::EntityRef;
+use nilas_isa::{BlockId, Code, LoopId, Operand, Origin, Reg, RegSet, Span, VReg};
+
+// Costs, in loads or stores for each call of the function.
+/// Saving and restoring a callee-saved register, which takes short instructions.
+const FIRST_SAVE_COST: f32 = 0.9;
+/// Leaving a register and coming back, for each run of the block. The store is often made only once.
+const EVICTION_COST: f32 = 1.5;
+/// What that costs in code, however seldom it runs.
+const EVICTION_SIZE_COST: f32 = 0.04;
+const MOVE_COST: f32 = 0.4;
+/// Making a constant again.
+const CONSTANT_COST: f32 = 0.6;
+/// How many enclosing loops a use counts for.
+const LOOP_REACH: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Firm,
+    /// In a loop that does not mention the web.
+    Idle,
+    /// In a cold block of a web that also has hot ones.
+    Cold,
+}
+
+#[derive(Clone, Copy)]
+struct Part {
+    segment: SegmentId,
+    need: Need,
+    in_loop: Option<LoopId>,
+}
+
+/// A web, or what one loop holds of it.
+#[derive(Clone, Copy)]
+struct Claim {
+    leader: VReg,
+    parts: Span,
+    /// What it costs to have no register.
+    benefit: f32,
+    is_cold: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    reg: Reg,
+    cost: f32,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub taken: Occupancy,
+    /// By loop: what its hot blocks take, those of its inner loops too.
+    taken_in_loop: Vec<RegSet>,
+    /// By block: registers that some value there would like, so that others had better not.
+    wished: Vec<RegSet>,
+    /// By leader: the home that its web got last.
+    homes: Vec<Option<Reg>>,
+    /// By leader: what it costs its web to have no register.
+    benefits: Vec<f32>,
+    /// By loop: the last web that it was found to mention.
+    mentions: Vec<Option<VReg>>,
+    parts: Vec<Part>,
+    claims: Vec<Claim>,
+    order: Vec<u64>,
+}
+
+pub struct Planner<'a> {
+    pub plan: &'a mut Plan,
+    pub code: &'a Code,
+    pub graph: &'a Graph,
+    pub liveness: &'a mut Liveness,
+    pub webs: &'a Webs,
+    pub registers: &'a mut Registers,
+}
+
+impl Plan {
+    /// Starts with only what instructions clobber and demand.
+    pub fn reset(&mut self, code: &Code, graph: &Graph) {
+        self.taken.reset(graph, code.blocks.len());
+        refill(&mut self.benefits, code.vregs.len(), 0.0);
+        refill(&mut self.taken_in_loop, code.loops.len(), RegSet::EMPTY);
+        for block in code.blocks.keys() {
+            for (during, inst) in (graph.first_point(block) + 1..).step_by(2).zip(code.insts_of(block)) {
+                let mut lost = RegSet::EMPTY;
+                for operand in code.operands_of(inst) {
+                    match operand {
+                        Operand::Clobbers(regs) => lost |= *regs,
+                        _ => lost |= operand.reg().map_or(RegSet::EMPTY, RegSet::from),
+                    }
+                }
+                self.taken.take_at(block, during, lost);
+            }
+            self.take_in_loops(code, block, self.taken.in_block(block));
+        }
+    }
+
+    pub fn benefit(&self, leader: VReg) -> f32 {
+        self.benefits[leader.index()]
+    }
+
+    #[inline]
+    pub fn taken_in_loop(&self, id: LoopId) -> RegSet {
+        self.taken_in_loop[id.index()]
+    }
+
+    #[inline]
+    fn take_in_loops(&mut self, code: &Code, block: BlockId, regs: RegSet) {
+        let block = &code.blocks[block];
+        let mut next = block.in_loop;
+        while let Some(id) = next
+            && !(regs - self.taken_in_loop[id.index()]).is_empty()
+            && block.is_cold == code.blocks[code.loops[id].header].is_cold
+        {
+            self.taken_in_loop[id.index()] |= regs;
+            next = code.loops[id].parent;
+        }
+    }
+}
+
+impl Planner<'_> {
+    pub fn run(&mut self) {
+        let plan = &mut *self.plan;
+        refill(&mut plan.wished, self.code.blocks.len(), RegSet::EMPTY);
+        refill(&mut plan.homes, self.code.vregs.len(), None);
+        refill(&mut plan.mentions, self.code.loops.len(), None);
+        plan.parts.clear();
+        plan.claims.clear();
+        self.weigh_edge_moves();
+        for vreg in self.code.vregs.keys().filter(|&vreg| self.webs.leader(vreg) == vreg) {
+            self.add_claim(vreg);
+        }
+        self.plan.order.sort_unstable();
+        while let Some(key) = self.plan.order.pop() {
+            self.settle(self.plan.claims[key as u32 as usize]);
+        }
+    }
+
+    /// A move between two webs is a use of both.
+    fn weigh_edge_moves(&mut self) {
+        for edge in self.code.blocks.keys().flat_map(|block| self.code.edges_of(block)) {
+            for (&arg, &param) in self.code.args_of(edge).iter().zip(self.code.params_of(edge.target)) {
+                if self.webs.leader(arg) != self.webs.leader(param)
+                    && self.code.vregs[arg].origin != Origin::Undefined
+                {
+                    for id in [arg, param].map(|end| self.liveness.value(end).definition) {
+                        id.map(|id| self.liveness.segments[id].weight += edge.frequency);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_claim(&mut self, leader: VReg) {
+        let (code, plan) = (self.code, &mut *self.plan);
+        let is_constant = code.vregs[leader].origin != Origin::Defined;
+        let start = plan.parts.len();
+        let mut is_cold = true;
+        let mut wishes = RegSet::EMPTY;
+        for member in self.webs.members(leader) {
+            for id in self.liveness.segments_of(member) {
+                let segment = &self.liveness.segments[id];
+                let block = &code.blocks[segment.block];
+                if is_constant && !segment.is_live_in {
+                    continue;
+                }
+                is_cold &= block.is_cold;
+                plan.parts.push(Part { segment: id, need: Need::Firm, in_loop: block.in_loop });
+                if segment.weight > 0.0 && !block.is_cold {
+                    for id in
+                        std::iter::successors(block.in_loop, |&id| code.loops[id].parent).take(LOOP_REACH)
+                    {
+                        if plan.mentions[id.index()].replace(leader) == Some(leader) {
+                            break;
+                        }
+                    }
+                }
+            }
+            for affinity in self.webs.affinities(member) {
+                if let Partner::Demanded(reg) = affinity.partner {
+                    wishes.insert(reg);
+                }
+            }
+        }
+        if plan.parts.len() == start {
+            return;
+        }
+        let (mut benefit, mut size) = (0.0, 0.0);
+        for part in &mut plan.parts[start..] {
+            let segment = &self.liveness.segments[part.segment];
+            let block = &code.blocks[segment.block];
+            if block.is_cold != is_cold {
+                part.need = Need::Cold;
+            } else if !is_cold && part.in_loop.is_some_and(|id| plan.mentions[id.index()] != Some(leader)) {
+                part.need = Need::Idle;
+            } else {
+                benefit += segment.weight;
+                size += (segment.to - segment.from + 4) as f32 * block.frequency;
+                plan.wished[segment.block.index()] |= wishes;
+            }
+        }
+        benefit *= if is_constant { CONSTANT_COST } else { 1.0 };
+        plan.benefits[leader.index()] = benefit;
+        let density = benefit / size.max(f32::MIN_POSITIVE) * if is_cold { 1e-9 } else { 1.0 };
+        plan.order.push(crate::rank(density, plan.claims.len() as u32));
+        plan.claims.push(Claim { leader, parts: Span::new(start, plan.parts.len()), benefit, is_cold });
+    }
+
+    fn settle(&mut self, claim: Claim) {
+        let choice = self.choose(claim);
+        if choice.cost > FIRST_SAVE_COST && self.settle_by_loop(claim, choice) {
+            return;
+        }
+        if choice.cost <= claim.benefit {
+            self.grant(claim, choice.reg);
+        }
+    }
+
+    /// Gives each loop's share of a web its own choice, if moving between them is the lesser cost.
+    fn settle_by_loop(&mut self, claim: Claim, whole: Choice) -> bool {
+        let parts = &mut self.plan.parts[claim.parts.range()];
+        let segments = &self.liveness.segments;
+        let firm = parts.iter().filter(|part| part.need == Need::Firm);
+        let headed = firm.filter_map(|part| headed_loop(self.code, segments[part.segment].block));
+        let crossings: f32 = headed.map(|id| self.graph.loops[id].entry_frequency).sum();
+        if crossings == 0.0 || whole.cost.min(claim.benefit) < crossings {
+            return false;
+        }
+        let heat = |id: LoopId| self.code.blocks[self.code.loops[id].header].frequency;
+        parts
+            .sort_by_key(|part| std::cmp::Reverse(part.in_loop.map(|id| crate::rank(heat(id), id.as_u32()))));
+        let mut start = claim.parts.start as usize;
+        while start < claim.parts.end as usize {
+            let rest = &self.plan.parts[start..claim.parts.end as usize];
+            let in_loop = rest[0].in_loop;
+            let share = &rest[..rest.iter().take_while(|part| part.in_loop == in_loop).count()];
+            let firm = share.iter().filter(|part| part.need == Need::Firm);
+            let uses: f32 = firm.map(|part| self.liveness.segments[part.segment].weight).sum();
+            let benefit = uses - in_loop.map_or(0.0, |id| self.graph.loops[id].entry_frequency);
+            let share = Claim { parts: Span::new(start, start + share.len()), benefit, ..claim };
+            start = share.parts.end as usize;
+            if benefit > 0.0 {
+                let choice = self.choose(share);
+                if choice.cost <= benefit {
+                    self.grant(share, choice.reg);
+                }
+            }
+        }
+        true
+    }
+
+    /// The registers that a part cannot keep, and what losing one would cost.
+    #[inline]
+    fn conflicts(&self, part: &Part) -> (RegSet, f32) {
+        let segment = &self.liveness.segments[part.segment];
+        match part.need {
+            Need::Firm => {
+                let frequency = self.code.blocks[segment.block].frequency;
+                (self.plan.taken.during(segment), frequency * EVICTION_COST + EVICTION_SIZE_COST)
+            }
+            Need::Idle if let Some(id) = headed_loop(self.code, segment.block) => {
+                (self.plan.taken_in_loop(id), self.graph.loops[id].entry_frequency * EVICTION_COST)
+            }
+            _ => (RegSet::EMPTY, 0.0),
+        }
+    }
+
+    fn choose(&self, claim: Claim) -> Choice {
+        let parts = &self.plan.parts[claim.parts.range()];
+        let class = self.registers.fit_for(&self.code.vregs[claim.leader]);
+        let (mut blocked, mut wished) = (self.registers.unsaved, RegSet::EMPTY);
+        for part in parts {
+            blocked |= self.conflicts(part).0;
+            wished |= self.plan.wished[self.liveness.segments[part.segment].block.index()];
+        }
+        let mut costs = [0.0; 32];
+        let hinted = self.credit_hints(claim, &mut costs);
+        let mut candidates = class - blocked;
+        let is_free = !candidates.is_empty();
+        if is_free {
+            candidates = crate::narrow(candidates, hinted);
+        } else {
+            candidates =
+                if claim.is_cold { crate::narrow(class, class - self.registers.unsaved) } else { class };
+            for reg in (candidates & self.registers.unsaved).iter() {
+                costs[usize::from(reg.number())] += FIRST_SAVE_COST;
+            }
+            for part in parts {
+                let (lost, cost) = self.conflicts(part);
+                (lost & class).iter().for_each(|reg| costs[usize::from(reg.number())] += cost);
+            }
+        }
+        let cost_of = |reg: Reg| costs[usize::from(reg.number())];
+        let mut cost = 0.0;
+        if !is_free || !(candidates & hinted).is_empty() {
+            cost = candidates.iter().map(cost_of).fold(f32::MAX, f32::min);
+            candidates.iter().filter(|&reg| cost_of(reg) > cost).for_each(|reg| candidates.remove(reg));
+        }
+        let reg = self.registers.cheapest(crate::narrow(candidates, class - wished));
+        Choice { reg: reg.expect("every class has a register"), cost }
+    }
+
+    /// Lowers the cost of each register that would save a move, and gives those registers.
+    fn credit_hints(&self, claim: Claim, costs: &mut [f32; 32]) -> RegSet {
+        let mut hinted = RegSet::EMPTY;
+        let mut credit = |reg: Reg, weight: f32| {
+            hinted.insert(reg);
+            costs[usize::from(reg.number())] -= weight * MOVE_COST;
+        };
+        // A later share of a web follows the one before it, and need not read the affinities again.
+        if let Some(reg) = self.plan.homes[claim.leader.index()] {
+            credit(reg, claim.benefit * 0.1);
+            return hinted;
+        }
+        for affinity in self.webs.members(claim.leader).flat_map(|member| self.webs.affinities(member)) {
+            let reg = match affinity.partner {
+                Partner::Demanded(reg) => Some(reg),
+                Partner::Joinable(other) | Partner::Preferred(other) => {
+                    self.plan.homes[self.webs.leader(other).index()]
+                }
+            };
+            reg.inspect(|&reg| credit(reg, affinity.weight));
+        }
+        hinted
+    }
+
+    fn grant(&mut self, claim: Claim, reg: Reg) {
+        self.plan.homes[claim.leader.index()] = Some(reg);
+        self.registers.unsaved.remove(reg);
+        for index in claim.parts.range() {
+            let part = self.plan.parts[index];
+            let segment: &mut Segment = &mut self.liveness.segments[part.segment];
+            segment.home = Some(reg);
+            if part.need == Need::Idle {
+                self.plan.wished[segment.block.index()].insert(reg);
+            } else if !self.plan.taken.during(segment).contains(reg) {
+                segment.owns_home = true;
+                self.plan.taken.take(segment, reg.into());
+                self.plan.take_in_loops(self.code, segment.block, reg.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Joins values that would like one register into webs, hottest affinity first.
+//!
+//! No two values of a web are live at once, so a web needs one register and one spill slot. An
+//! affinity that joins no web is still a hint to the plan.
+
+use crate::graph::{Graph, Point};
+use crate::liveness::Liveness;
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+use fixedbitset::FixedBitSet;
+use nilas_isa::{Code, Machine, OpcodeTraits, Operand, Origin, Reg, RegOperand, Role, VReg};
+use std::collections::BinaryHeap;
+
+/// A move on an edge may cost a jump too, so it outweighs one before an instruction.
+const TIE_SHARE: f32 = 0.4;
+const PREFERENCE_SHARE: f32 = 0.1;
+
+#[derive(Clone, Copy)]
+pub enum Partner {
+    /// An argument and its parameter, or the two ends of a tie.
+    Joinable(VReg),
+    Preferred(VReg),
+    Demanded(Reg),
+}
+
+#[derive(Clone, Copy)]
+pub struct Affinity {
+    pub partner: Partner,
+    pub weight: f32,
+    next: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    leader: VReg,
+    next: PackedOption<VReg>,
+    first_affinity: u32,
+    /// The leader of the last web that it was offered to.
+    offered_to: PackedOption<VReg>,
+    is_placed: bool,
+}
+
+#[derive(Default)]
+pub struct Webs {
+    members: Vec<Member>,
+    affinities: Vec<Affinity>,
+    /// Keys from [`crate::rank`], of values that have a joinable partner.
+    seeds: Vec<u64>,
+    frontier: BinaryHeap<u64>,
+    /// The points at which the growing web is live.
+    covered: FixedBitSet,
+}
+
+impl Webs {
+    /// Leaves every value in a web of its own.
+    pub fn reset(&mut self, code: &Code) {
+        self.affinities.clear();
+        self.seeds.clear();
+        self.members.clear();
+        self.members.extend(code.vregs.keys().map(|leader| Member {
+            leader,
+            next: None.into(),
+            first_affinity: u32::MAX,
+            offered_to: None.into(),
+            is_placed: false,
+        }));
+    }
+
+    pub fn join(&mut self, code: &Code, machine: &Machine, graph: &Graph, liveness: &Liveness) {
+        self.find_affinities(code, machine, graph, liveness);
+        // After a second return, a slot must still hold what it held at the first.
+        if code.frame.returns_twice {
+            return;
+        }
+        self.covered.grow(graph.point_count() + 1);
+        self.seeds.sort_unstable();
+        while let Some(key) = self.seeds.pop() {
+            let seed = VReg::from_u32(key as u32);
+            if !self.members[seed.index()].is_placed && !liveness.value(seed).is_stored {
+                self.grow(seed, liveness);
+            }
+        }
+    }
+
+    /// The value that stands for a value's web.
+    #[inline]
+    pub fn leader(&self, vreg: VReg) -> VReg {
+        self.members[vreg.index()].leader
+    }
+
+    #[inline]
+    pub fn members(&self, leader: VReg) -> impl Iterator<Item = VReg> {
+        std::iter::successors(Some(leader), |member| self.members[member.index()].next.expand())
+    }
+
+    #[inline]
+    pub fn affinities(&self, vreg: VReg) -> impl Iterator<Item = &Affinity> {
+        let first = self.affinities.get(self.members[vreg.index()].first_affinity as usize);
+        std::iter::successors(first, |affinity| self.affinities.get(affinity.next as usize))
+    }
+
+    fn find_affinities(&mut self, code: &Code, machine: &Machine, graph: &Graph, liveness: &Liveness) {
+        for (id, block) in &code.blocks {
+            for (during, inst) in (graph.first_point(id) + 1..).step_by(2).zip(code.insts_of(id)) {
+                let operands = code.operands_of(inst);
+                for operand in operands {
+                    let Operand::Reg(RegOperand { vreg, role, reg }) = *operand else { continue };
+                    if let Some(reg) = reg {
+                        self.add(vreg, Partner::Demanded(reg), block.frequency);
+                    } else if let Role::Tied(first) | Role::Prefers(first) = role {
+                        let commutes = machine.info(inst).traits.contains(OpcodeTraits::COMMUTES);
+                        for source in operands.iter().skip(first.into()).take(1 + usize::from(commutes)) {
+                            let Operand::Reg(source) = source else { continue };
+                            if may_end_at(liveness, source.vreg, during) {
+                                self.tie(role, vreg, source.vreg, block.frequency);
+                            }
+                        }
+                    }
+                }
+            }
+            for edge in code.edges_of(id) {
+                for (&arg, &param) in code.args_of(edge).iter().zip(code.params_of(edge.target)) {
+                    if arg != param && code.vregs[arg].origin == Origin::Defined {
+                        self.pair(arg, param, edge.frequency);
+                    }
+                }
+            }
+        }
+    }
+
+    fn tie(&mut self, role: Role, result: VReg, source: VReg, frequency: f32) {
+        if matches!(role, Role::Tied(_)) {
+            self.pair(result, source, frequency * TIE_SHARE);
+        } else {
+            self.add(result, Partner::Preferred(source), frequency * PREFERENCE_SHARE);
+            self.add(source, Partner::Preferred(result), frequency * PREFERENCE_SHARE);
+        }
+    }
+
+    fn pair(&mut self, a: VReg, b: VReg, weight: f32) {
+        self.add(a, Partner::Joinable(b), weight);
+        self.add(b, Partner::Joinable(a), weight);
+        self.seeds.push(crate::rank(weight, b.as_u32()));
+    }
+
+    #[inline]
+    fn add(&mut self, vreg: VReg, partner: Partner, weight: f32) {
+        let next =
+            std::mem::replace(&mut self.members[vreg.index()].first_affinity, self.affinities.len() as u32);
+        self.affinities.push(Affinity { partner, weight, next });
+    }
+
+    /// Adds to a web whatever its strongest affinity leads to and it does not overlap.
+    fn grow(&mut self, leader: VReg, liveness: &Liveness) {
+        let ranges = |vreg| {
+            let segments = liveness.segments_of(vreg).map(|id| &liveness.segments[id]);
+            segments.map(|segment| segment.from as usize..segment.to as usize + 1)
+        };
+        self.frontier.push(leader.as_u32().into());
+        while let Some(key) = self.frontier.pop() {
+            let vreg = VReg::from_u32(key as u32);
+            let member = &mut self.members[vreg.index()];
+            if std::mem::replace(&mut member.offered_to, leader.into()) == leader.into()
+                || liveness.value(vreg).is_stored
+                || vreg != leader && ranges(vreg).any(|range| self.covered.contains_any_in_range(range))
+            {
+                continue;
+            }
+            ranges(vreg).for_each(|range| self.covered.insert_range(range));
+            member.is_placed = true;
+            if vreg != leader {
+                member.leader = leader;
+                self.members[vreg.index()].next = self.members[leader.index()].next;
+                self.members[leader.index()].next = vreg.into();
+            }
+            let mut next = self.members[vreg.index()].first_affinity;
+            while let Some(affinity) = self.affinities.get(next as usize) {
+                if let Partner::Joinable(partner) = affinity.partner
+                    && !self.members[partner.index()].is_placed
+                {
+                    self.frontier.push(crate::rank(affinity.weight, partner.as_u32()));
+                }
+                next = affinity.next;
+            }
+        }
+        let mut covered = std::mem::take(&mut self.covered);
+        self.members(leader).flat_map(ranges).for_each(|range| covered.remove_range(range));
+        self.covered = covered;
+    }
+}
+
+/// False if a value is no register of its own, or plainly outlives the instruction at this point.
+fn may_end_at(liveness: &Liveness, vreg: VReg, during: Point) -> bool {
+    let definition = liveness.value(vreg).definition.expand().map(|id| &liveness.segments[id]);
+    definition.is_some_and(|segment| segment.to < during)
+}
