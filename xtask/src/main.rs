@@ -1,1 +1,56 @@
-fn main() {}
+//! The project's chores, behind `cargo xtask`.
+
+mod bench;
+mod packages;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use std::process::Command;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "The project's chores")]
+enum Chore {
+    /// Install the Debian packages that the other chores need and that are missing
+    Setup,
+    /// Run every test, or those whose name contains FILTER
+    Test { filter: Option<String> },
+    /// Run the tests, and accept the snapshots that changed
+    Bless { filter: Option<String> },
+    /// Measure nilas on real programs, or on inputs that grow
+    #[command(subcommand)]
+    Bench(bench::Bench),
+    /// Look for wrong code with generated programs
+    #[command(disable_help_flag = true)]
+    Fuzz {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> Result<()> {
+    let chore = Chore::parse();
+    packages::install_missing()?;
+    let test = ["test", "--workspace", "--no-fail-fast", "--quiet"];
+    match chore {
+        Chore::Setup => Ok(()),
+        Chore::Test { filter } => run(cargo().args(test).args(filter)),
+        Chore::Bless { filter } => run(cargo().args(test).args(filter).env("INSTA_UPDATE", "always")),
+        Chore::Bench(bench) => bench.run(),
+        Chore::Fuzz { arguments } => run(cargo()
+            .args(["run", "--profile=quick", "--package=nilas-filetests", "--bin=fuzz", "--"])
+            .args(arguments)),
+    }
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(nilas_toolchain::root());
+    command
+}
+
+/// Runs a command on this terminal.
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
