@@ -230,6 +230,11 @@ impl Module {
         Some(symbol)
     }
 
+    /// Gives a symbol another name, unless that is taken. Says whether it did.
+    pub fn rename(&mut self, symbol: Symbol, name: String) -> bool {
+        self.symbols.replace_index(symbol.0 as usize, name).is_ok()
+    }
+
     #[inline]
     pub fn find(&self, name: &str) -> Option<Symbol> {
         self.symbols.get_index_of(name).map(|index| Symbol(index as u32))

@@ -1,5 +1,123 @@
-//! Rewrites a function until lowering has a rule for everything in it.
+//! Rewrites a function, from Mach to Mach, until lowering has a rule for everything in it.
+//!
+//! Afterwards the handlers that the entry reaches hold
+//! - no `i128`, and no operation that the [`Target`] refuses;
+//! - no division by a constant other than 0;
+//! - no `copy`, `move`, `fill`, `va_arg`, `va_struct` or `va_copy`;
+//! - no C struct among parameters, and no more results than fit in registers;
+//! - no `switch` but jump tables: an `i64` index, `in_range`, and a case for each of `0..n` in order;
+//! - at most one `jump_indirect`.
+//!
+//! Unreachable handlers are left in no particular state. One scan finds the handlers that need work,
+//! and only those are rebuilt.
 
+mod atomics;
+mod calls;
+mod clusters;
+mod conversions;
+mod dispatch;
+mod division;
+mod floats;
+mod integers;
+mod memory;
+mod pairs;
+mod rewriter;
+mod runtime;
+mod short_circuit;
+mod signatures;
+mod switches;
 mod target;
+mod varargs;
 
+pub use runtime::declare_runtime;
 pub use target::{Abi, Leaf, SaveArea, StructClass, StructPart, Target, VaList, leaves};
+
+use cranelift_entity::EntityRef;
+use nilas_ir::analysis::Cfg;
+use nilas_ir::{Function, HandlerId, Module, Op, Result, Signature, Symbol, Type};
+use rewriter::{Rewriter, is_legal};
+use short_circuit::ShortCircuit;
+
+/// Holds storage that serves one function after another.
+#[derive(Default)]
+pub struct Legalizer {
+    cfg: Cfg,
+    short_circuit: ShortCircuit,
+    needs_work: Vec<bool>,
+    indirect_jumps: usize,
+    has_compound_branch: bool,
+    /// Some value changes its form, which concerns its uses wherever they are.
+    reshapes_values: bool,
+    signature: Signature,
+}
+
+impl Legalizer {
+    /// Gives the signature that the function now has. [`declare_runtime`] must have run on the module.
+    pub fn run<'a>(
+        &'a mut self,
+        module: &'a Module,
+        symbol: Symbol,
+        function: &mut Function,
+        target: &dyn Target,
+    ) -> Result<&'a Signature> {
+        let declared = &module[symbol].as_function().expect("only a function has a body").signature;
+        self.survey(function, target);
+        self.reshapes_values |= !signatures::is_legal(declared, target.abi());
+        let needs_rewriting =
+            self.reshapes_values || self.indirect_jumps > 1 || self.needs_work.contains(&true);
+        if !needs_rewriting && !self.has_compound_branch {
+            return Ok(declared);
+        }
+        self.cfg.compute(function);
+        if self.has_compound_branch {
+            self.short_circuit.run(function, &self.cfg);
+            if !needs_rewriting {
+                return Ok(declared);
+            }
+            self.cfg.compute(function);
+        }
+        if self.indirect_jumps > 1 {
+            dispatch::merge_indirect_jumps(function, &mut self.cfg);
+        }
+        let mut rewriter = Rewriter::new(module, function, target, module[symbol].position);
+        if self.reshapes_values {
+            self.signature = rewriter.lower_entry(declared);
+            self.cfg.order()[1..].iter().for_each(|&handler| rewriter.split_params(handler));
+        }
+        for &handler in self.cfg.order() {
+            if self.reshapes_values || self.needs_work.get(handler.index()).is_none_or(|&needs| needs) {
+                rewriter.rebuild(handler);
+            }
+        }
+        rewriter.finish().map_err(|error| error.in_function(module.name(symbol)))?;
+        Ok(if self.reshapes_values { &self.signature } else { declared })
+    }
+
+    fn survey(&mut self, function: &Function, target: &dyn Target) {
+        self.needs_work.clear();
+        (self.indirect_jumps, self.has_compound_branch, self.reshapes_values) = (0, false, false);
+        for handler in function.handlers.keys() {
+            self.reshapes_values |=
+                function.params(handler).iter().any(|&param| function[param].ty == Type::I128);
+            let needs_work = self.survey_body(function, target, handler);
+            self.needs_work.push(needs_work);
+        }
+    }
+
+    fn survey_body(&mut self, function: &Function, target: &dyn Target, handler: HandlerId) -> bool {
+        let mut needs_work = false;
+        for &value in function.body(handler) {
+            let inst = &function[value];
+            match inst.op {
+                Op::JumpIndirect => self.indirect_jumps += 1,
+                Op::Branch => self.has_compound_branch |= short_circuit::is_compound(function, inst.args[0]),
+                _ if is_legal(function, target, inst) => {}
+                op => {
+                    needs_work = true;
+                    self.reshapes_values |= op == Op::Call;
+                }
+            }
+        }
+        needs_work
+    }
+}

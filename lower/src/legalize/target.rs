@@ -14,6 +14,11 @@ pub trait Target {
     fn is_native(&self, inst: &Inst, operand: Type) -> bool;
 
     fn abi(&self) -> &'static Abi;
+
+    /// The widest type that loads and stores well at any alignment, for copying memory.
+    fn copy_type(&self) -> Type {
+        Type::F128
+    }
 }
 
 /// The parts of the C ABI that are settled in Mach.

@@ -1,0 +1,164 @@
+//! Decides the lower form of each parameter and result. Both sides of a call follow it.
+
+use super::{Abi, StructClass, StructPart};
+use nilas_ir::{LayoutId, Module, Param, Passing, Signature, Type};
+use smallvec::SmallVec;
+
+pub(super) type Parts = SmallVec<[StructPart; 4]>;
+
+/// What becomes of a parameter.
+pub(super) enum Form {
+    /// The same value, in halves if it is an `i128`.
+    Value,
+    /// A struct's parts, one in each parameter.
+    Parts(LayoutId, Parts),
+    /// A pointer to a copy that the caller makes.
+    Copy(LayoutId),
+    /// No parameter: the struct that it points to comes back as the last results.
+    ResultParts(LayoutId, Parts),
+}
+
+pub(super) struct Plan {
+    pub signature: Signature,
+    /// One for each of the old parameters.
+    pub forms: SmallVec<[Form; 4]>,
+    /// Where the results lie, if they go through a new first parameter.
+    pub result_block: Option<ResultBlock>,
+}
+
+/// Results laid out as a C struct.
+pub(super) struct ResultBlock {
+    pub parts: Parts,
+    pub size: u32,
+    pub align: u32,
+}
+
+#[inline]
+pub(super) fn is_legal(signature: &Signature, abi: &Abi) -> bool {
+    let is_plain = |param: &Param| {
+        param.ty != Type::I128 && !matches!(param.passing, Passing::Struct(_) | Passing::StructResult(_))
+    };
+    signature.params.iter().all(is_plain)
+        && signature.results.iter().all(is_plain)
+        && (signature.results.len() < 2 || fit_registers(&signature.results, abi))
+}
+
+fn fit_registers(results: &[Param], abi: &Abi) -> bool {
+    let floats = results.iter().filter(|result| result.ty.is_float()).count();
+    let extended = results.iter().filter(|result| result.ty == Type::F80).count();
+    results.len() - floats <= abi.int_results
+        && floats - extended <= abi.float_results
+        && extended <= abi.f80_results
+}
+
+impl Plan {
+    pub fn new(module: &Module, old: &Signature, abi: &Abi) -> Result<Plan, &'static str> {
+        let mut plan = Plan { signature: Signature::default(), forms: SmallVec::new(), result_block: None };
+        plan.add_results(old, abi);
+        // The first parameter of the group that is open, and the index in `old` at which it ends.
+        let (mut group, mut group_end) = (0, 0);
+        for (index, &param) in old.params.iter().enumerate() {
+            if old.fixed_params == Some(index as u32) {
+                plan.signature.fixed_params = Some(plan.signature.params.len() as u32);
+            }
+            if let Passing::Group { count, .. } = param.passing {
+                (group, group_end) = (plan.signature.params.len(), index + usize::from(count));
+            }
+            let form = if param.ty == Type::I128 && index < group_end {
+                plan.add_halves_to_group(group, param)?
+            } else {
+                plan.add_param(module, param, abi)?
+            };
+            plan.forms.push(form);
+        }
+        if old.fixed_params.is_some() {
+            plan.signature.fixed_params.get_or_insert(plan.signature.params.len() as u32);
+        }
+        Ok(plan)
+    }
+
+    fn add_results(&mut self, old: &Signature, abi: &Abi) {
+        for &result in &old.results {
+            match result.ty {
+                Type::I128 => self.signature.results.extend([Type::I64.into(); 2]),
+                _ => self.signature.results.push(result),
+            }
+        }
+        if fit_registers(&self.signature.results, abi) {
+            return;
+        }
+        let mut block = ResultBlock { parts: Parts::new(), size: 0, align: 1 };
+        for &Param { ty, .. } in &old.results {
+            let offset = block.size.next_multiple_of(ty.align());
+            block.parts.push(StructPart { offset, ty });
+            (block.size, block.align) = (offset + ty.align(), block.align.max(ty.align()));
+        }
+        let is_taken = old
+            .params
+            .iter()
+            .any(|param| matches!(param.passing, Passing::ResultPointer | Passing::StructResult(_)));
+        self.signature.params.push(pointer(if is_taken { Passing::Direct } else { Passing::ResultPointer }));
+        self.signature.results.clear();
+        self.result_block = Some(block);
+    }
+
+    fn add_param(&mut self, module: &Module, param: Param, abi: &Abi) -> Result<Form, &'static str> {
+        match param.passing {
+            Passing::Struct(layout) => return self.add_struct(module, layout, abi),
+            Passing::StructResult(layout) => match (abi.classify_result)(module, layout) {
+                StructClass::Registers(parts) => {
+                    self.signature.results.extend(parts.iter().map(|part| part.ty.into()));
+                    let fits = fit_registers(&self.signature.results, abi) && self.result_block.is_none();
+                    return fits
+                        .then_some(Form::ResultParts(layout, parts))
+                        .ok_or("there are too many results beside the struct");
+                }
+                _ => self.signature.params.push(pointer(Passing::ResultPointer)),
+            },
+            _ if param.ty == Type::I128 => self.add_group(&[Type::I64; 2], 16),
+            _ => self.signature.params.push(param),
+        }
+        Ok(Form::Value)
+    }
+
+    fn add_struct(&mut self, module: &Module, layout: LayoutId, abi: &Abi) -> Result<Form, &'static str> {
+        let (size, align) = (module.layouts[layout].size, module.layouts[layout].align.max(8));
+        Ok(match (abi.classify_argument)(module, layout) {
+            StructClass::Registers(parts) => {
+                self.add_group(&parts.iter().map(|part| part.ty).collect::<SmallVec<[Type; 4]>>(), align);
+                Form::Parts(layout, parts)
+            }
+            StructClass::Stack => {
+                let size =
+                    u32::try_from(size).map_err(|_| "a struct of 4 GiB or more cannot be passed by value")?;
+                self.signature
+                    .params
+                    .push(pointer(Passing::StackCopy { size, align_log2: align.ilog2() as u8 }));
+                Form::Value
+            }
+            StructClass::Reference => {
+                self.signature.params.push(Type::PTR.into());
+                Form::Copy(layout)
+            }
+        })
+    }
+
+    fn add_group(&mut self, types: &[Type], align: u32) {
+        let mut passing = Passing::Group { count: types.len() as u8, align_log2: align.ilog2() as u8 };
+        self.signature
+            .params
+            .extend(types.iter().map(|&ty| Param { ty, passing: std::mem::take(&mut passing) }));
+    }
+
+    fn add_halves_to_group(&mut self, group: usize, param: Param) -> Result<Form, &'static str> {
+        self.signature.params.extend([Param { ty: Type::I64, ..param }, Type::I64.into()]);
+        if let Passing::Group { count, .. } = &mut self.signature.params[group].passing {
+            *count = count.checked_add(1).ok_or("a register group has at most 255 words")?;
+        }
+        Ok(Form::Value)
+    }
+}
+
+fn pointer(passing: Passing) -> Param {
+    Param { ty: Type::PTR, passing }
+}
