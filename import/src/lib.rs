@@ -1,1 +1,3 @@
 //! Reads other compilers' IR into Mach.
+
+pub mod llvm;

@@ -1,0 +1,191 @@
+//! How LLVM's parameters and results become Mach's, so that they travel where llc puts them.
+//!
+//! An aggregate travels as its leaves. A vector of 64 or 128 bits travels whole, as the float of its
+//! size, which takes the same register. On aarch64 an array of one type is a group of registers.
+
+use super::cursor::{fail, refuse};
+use super::names::Name;
+use super::types::{Shape, Ty, Types};
+use nilas_ir::{Effects, Param, Passing, Position, Region, Result, Signature, Type};
+use smallvec::SmallVec;
+
+/// How many float registers take arguments, on every target.
+const FLOAT_ARGUMENT_REGISTERS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+}
+
+/// What the attributes of a parameter or a result say about passing it.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub enum Manner {
+    #[default]
+    Plain,
+    SignExtend,
+    ZeroExtend,
+    StackCopy {
+        size: u32,
+        align_log2: u8,
+    },
+    ResultPointer,
+    StackAligned {
+        align_log2: u8,
+    },
+}
+
+/// A parameter or a result, as LLVM has it.
+#[derive(Clone, Copy)]
+pub struct Passed {
+    pub ty: Ty,
+    pub manner: Manner,
+    pub position: Position,
+}
+
+#[derive(Clone)]
+pub struct Prototype<'a> {
+    pub result: Passed,
+    pub params: SmallVec<[Passed; 8]>,
+    pub fixed_params: Option<u32>,
+    /// Of a function's header: one for each parameter.
+    pub names: Vec<Option<Name<'a>>>,
+}
+
+impl Arch {
+    pub fn of_triple(triple: &str) -> Option<Arch> {
+        match triple.split('-').next() {
+            Some("x86_64" | "amd64") => Some(Arch::X86_64),
+            Some("aarch64" | "arm64") => Some(Arch::Aarch64),
+            _ => None,
+        }
+    }
+}
+
+impl Prototype<'_> {
+    pub fn new(result: Passed) -> Self {
+        Prototype { result, params: SmallVec::new(), fixed_params: None, names: Vec::new() }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.params.iter().chain([&self.result]).all(|passed| passed.manner == Manner::Plain)
+    }
+
+    #[inline]
+    pub fn signature(&self, types: &Types, arch: Option<Arch>) -> Result<Signature> {
+        let mut signature = Signature::default();
+        for (index, &param) in self.params.iter().enumerate() {
+            let first = signature.params.len();
+            if param.ty.mach() != Type::VOID {
+                signature.params.push(scalar(param, types)?);
+            } else {
+                signature.params.extend(leaves(param, types)?);
+                place_compound(param, &mut signature.params, first, types, arch)?;
+            }
+            if self.fixed_params == Some(index as u32 + 1) {
+                signature.fixed_params = Some(signature.params.len() as u32);
+            }
+        }
+        if self.fixed_params == Some(0) {
+            signature.fixed_params = Some(0);
+        }
+        if self.result.ty.mach() != Type::VOID {
+            signature.results.push(scalar(self.result, types)?);
+        } else if self.result.ty != Ty::VOID {
+            signature.results.extend(leaves(self.result, types)?);
+        }
+        Ok(signature)
+    }
+
+    /// LLVM leaves the copying of a `byval` argument out of what a function reads. Mach does not.
+    #[inline]
+    pub fn with_copies(&self, mut effects: Effects) -> Effects {
+        if matches!(effects.reads, Region::Nothing | Region::Private)
+            && self.params.iter().any(|param| matches!(param.manner, Manner::StackCopy { .. }))
+        {
+            effects.reads = Region::Arguments;
+        }
+        effects
+    }
+}
+
+/// The scalar as which a leaf travels.
+pub fn carrier(leaf: Ty, types: &Types) -> Option<Ty> {
+    let lane = types.lane(leaf);
+    match (types.lanes(leaf), types.bits(leaf)) {
+        (None, _) => Some(leaf),
+        _ if lane.is_odd() || lane == Ty::I1 => None,
+        (Some(1), _) => (lane == Ty::DOUBLE).then_some(lane),
+        (_, 64) => Some(Ty::DOUBLE),
+        (_, 128) => Some(Ty::FP128),
+        _ => None,
+    }
+}
+
+#[inline]
+fn scalar(passed: Passed, types: &Types) -> Result<Param> {
+    let (ty, mach) = (passed.ty, passed.ty.mach());
+    let passing = match passed.manner {
+        Manner::Plain | Manner::StackAligned { align_log2: ..=3 } => Passing::Direct,
+        Manner::StackAligned { align_log2 } if mach.align() >> align_log2 > 0 => Passing::Direct,
+        Manner::StackAligned { align_log2 } => Passing::Group { count: 1, align_log2 },
+        Manner::SignExtend | Manner::ZeroExtend if ty.is_int() && mach.bits() >= 64 => Passing::Direct,
+        Manner::SignExtend if ty.is_int() => Passing::SignExtend,
+        Manner::ZeroExtend if ty.is_int() => Passing::ZeroExtend,
+        Manner::StackCopy { size, align_log2 } if ty == Ty::PTR => Passing::StackCopy { size, align_log2 },
+        Manner::ResultPointer if ty == Ty::PTR => Passing::ResultPointer,
+        _ => return misplaced_attribute(passed, types),
+    };
+    Ok(Param { ty: mach, passing })
+}
+
+fn misplaced_attribute<T>(passed: Passed, types: &Types) -> Result<T> {
+    fail(
+        passed.position,
+        format_args!("an attribute here does not suit the type `{}`", types.show(passed.ty)),
+    )
+}
+
+fn leaves(passed: Passed, types: &Types) -> Result<SmallVec<[Param; 4]>> {
+    types.parts(passed.ty, passed.position)?;
+    if !matches!(passed.manner, Manner::Plain | Manner::StackAligned { .. }) {
+        return misplaced_attribute(passed, types);
+    }
+    let param = |leaf: Ty| match carrier(leaf, types) {
+        Some(carrier) => Ok(carrier.mach().into()),
+        None => refuse(passed.position, format_args!("passing or returning `{}`", types.show(leaf))),
+    };
+    types.leaves(passed.ty).into_iter().map(|leaf| param(leaf.ty)).collect()
+}
+
+/// Settles where the leaves of a parameter go, which are those from `first` on.
+fn place_compound(
+    passed: Passed,
+    params: &mut [Param],
+    first: usize,
+    types: &Types,
+    arch: Option<Arch>,
+) -> Result<()> {
+    let leaves = types.leaves(passed.ty);
+    let Some(head) = leaves.first() else { return Ok(()) };
+    if arch == Some(Arch::Aarch64) {
+        let is_array = matches!(types.shape(passed.ty), Some(Shape::Array { .. }));
+        if is_array && leaves.iter().all(|leaf| leaf.ty == head.ty) {
+            let Ok(count) = leaves.len().try_into() else {
+                return refuse(passed.position, "passing an array of more than 255 elements");
+            };
+            let align_log2 = match passed.manner {
+                Manner::StackAligned { align_log2 } => align_log2,
+                _ => params[first].ty.align().trailing_zeros() as u8,
+            };
+            params[first].passing = Passing::Group { count, align_log2: align_log2.clamp(3, 4) };
+        }
+    } else if leaves.iter().any(|leaf| leaf.ty.is_compound() && types.bits(leaf.ty) == 64) {
+        // On the stack llc widens such a vector to 16 bytes, which no Mach parameter describes.
+        let mut floats = params.iter().filter(|param| param.ty.is_float() && param.ty != Type::F80);
+        if floats.nth(FLOAT_ARGUMENT_REGISTERS).is_some() {
+            return refuse(passed.position, "passing a 64-bit vector on the stack");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,254 @@
+//! Calls and inline assembly, and the values that cross them.
+
+use super::cast::Sign;
+use super::{Body, Typed, Values, intrinsic};
+use crate::llvm::abi::{Manner, Passed, Prototype, carrier};
+use crate::llvm::attributes::{Convention, FunctionAttributes};
+use crate::llvm::cursor::{fail, refuse};
+use crate::llvm::names::Name;
+use crate::llvm::types::{Shape, Ty};
+use nilas_ir::{CallSite, InlineAsm, Op, Result, Symbol, Value};
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tail {
+    No,
+    May,
+    Must,
+}
+
+/// All that follows the callee.
+struct Arguments {
+    values: SmallVec<[Typed; 8]>,
+    attributes: FunctionAttributes,
+}
+
+impl<'a> Body<'_, 'a> {
+    pub(super) fn call(&mut self, tail: Tail) -> Result<Typed> {
+        self.flags();
+        let convention = self.cursor.convention()?;
+        let manner = self.cursor.manner(self.types)?;
+        self.cursor.address_space()?;
+        let position = self.cursor.position();
+        let ty = self.types.parse(&mut self.cursor)?;
+        let mut prototype = Prototype::new(Passed { ty, manner, position });
+        if let Some(&Shape::Function { result, fixed_params }) = self.types.shape(ty) {
+            (prototype.result.ty, prototype.fixed_params) = (result, fixed_params);
+        }
+        if self.cursor.rest().starts_with(b"@llvm.") || self.cursor.rest().starts_with(b"@\"llvm.") {
+            return self.intrinsic_call(&mut prototype);
+        }
+        if self.cursor.eat_word("asm") {
+            return self.inline_asm(&mut prototype);
+        }
+        let callee = self.operand(Ty::PTR)?.value;
+        let arguments = self.arguments(&mut prototype)?;
+        let inst = self.builder.function()[callee];
+        if inst.op == Op::Symbol {
+            self.agree_with_callee(inst.get(), convention, &mut prototype)?;
+        }
+        let site = CallSite {
+            signature: prototype.signature(self.types, self.unit.arch)?,
+            effects: prototype.with_copies(arguments.attributes.effects()),
+            inline: arguments.attributes.inline,
+            may_reuse_frame: tail == Tail::Must || tail == Tail::May && !self.definition.forbids_tail_calls,
+        };
+        let args = self.send_all(&prototype, &arguments.values);
+        if tail == Tail::Must {
+            self.builder.tail_call_with(site, callee, &args);
+            return self.after_tail_call(prototype.result.ty);
+        }
+        let call = self.builder.call_with(site, callee, &args);
+        Ok(self.results(prototype.result.ty, call))
+    }
+
+    /// As in LLVM, a direct call need not repeat the attributes that its callee declares.
+    #[inline]
+    fn agree_with_callee(&self, callee: Symbol, convention: Convention, site: &mut Prototype) -> Result<()> {
+        if convention == Convention::Internal && !self.unit.module[callee].linkage.is_local() {
+            return refuse(
+                self.position(),
+                "`fastcc` or `coldcc` on a call of a function that other modules see",
+            );
+        }
+        if let Some(declared) = self.unit.prototypes.get(&callee) {
+            let params = site.params.iter_mut().zip(&declared.params);
+            for (passed, declared) in params.chain([(&mut site.result, &declared.result)]) {
+                if passed.manner == Manner::Plain && passed.ty == declared.ty {
+                    passed.manner = declared.manner;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn after_tail_call(&mut self, ty: Ty) -> Result<Typed> {
+        self.trailer()?;
+        let mut next = self.cursor;
+        while next.peek() == b'#' {
+            next.skip_line();
+        }
+        let is_cast =
+            next.peek() == b'%' && next.name().is_ok() && next.eat(b'=') && next.eat_word("bitcast");
+        if !is_cast && !next.eat_word("ret") {
+            return fail(self.position(), "a `musttail` call must be followed by `ret`");
+        }
+        self.continue_unreached();
+        Ok(if ty == Ty::VOID {
+            Typed::VOID
+        } else {
+            self.each_part(ty, |body, part| body.builder.poison(part))
+        })
+    }
+
+    /// Reads the arguments, whose types go into the prototype, and the attributes after them.
+    #[inline]
+    fn arguments(&mut self, prototype: &mut Prototype) -> Result<Arguments> {
+        let mut values = SmallVec::new();
+        self.cursor.expect(b'(')?;
+        while self.cursor.has_element(values.len(), b')')? {
+            let position = self.cursor.position();
+            if self.cursor.peek() == b'.' {
+                return refuse(position, "forwarding variadic arguments");
+            }
+            let ty = self.types.parse(&mut self.cursor)?;
+            prototype.params.push(Passed { ty, manner: self.cursor.manner(self.types)?, position });
+            values.push(self.operand(ty)?);
+        }
+        if prototype.fixed_params.is_some_and(|fixed| fixed as usize > values.len()) {
+            return fail(self.position(), "this call has fewer arguments than its type has parameters");
+        }
+        let attributes = self.call_attributes()?;
+        if self.cursor.peek() == b'[' {
+            return refuse(self.cursor.position(), "an operand bundle");
+        }
+        Ok(Arguments { values, attributes })
+    }
+
+    #[inline]
+    fn call_attributes(&mut self) -> Result<FunctionAttributes> {
+        let mut attributes = FunctionAttributes::default();
+        while self.unit.eat_attribute_group(&mut self.cursor, &mut attributes)
+            || matches!(self.cursor.peek(), b'a'..=b'z' | b'"')
+                && attributes.eat(&mut self.cursor, &mut Vec::new())?
+        {}
+        Ok(attributes)
+    }
+
+    fn intrinsic_call(&mut self, prototype: &mut Prototype) -> Result<Typed> {
+        let position = self.cursor.position();
+        let name = self.cursor.name()?.reserved().unwrap_or_default();
+        let stem = intrinsic::stem(name);
+        if prototype.result.ty == Ty::VOID && intrinsic::is_only_a_hint(stem) {
+            self.cursor.skip_group(b"()")?;
+            self.call_attributes()?;
+            if self.cursor.peek() == b'[' {
+                self.cursor.skip_group(b"[]")?;
+            }
+            return Ok(Typed::VOID);
+        }
+        let refusal = || refuse(position, format_args!("this call of `@llvm.{name}`"));
+        if stem.starts_with("experimental.") || stem.ends_with("_register") {
+            return refusal();
+        }
+        let arguments = self.arguments(prototype)?;
+        let ty = prototype.result.ty;
+        if ty != Ty::VOID {
+            self.types.parts(ty, prototype.result.position)?;
+        }
+        self.intrinsic(stem, ty, &arguments.values)?.filter(|result| result.ty == ty).map_or_else(refusal, Ok)
+    }
+
+    fn inline_asm(&mut self, prototype: &mut Prototype) -> Result<Typed> {
+        let is_volatile = self.cursor.eat_word("sideeffect");
+        self.cursor.eat_word("alignstack");
+        if matches!(self.cursor.peek_word(), b"inteldialect" | b"unwind") {
+            return crate::llvm::attributes::refuse_attribute(self.cursor);
+        }
+        let template = self.cursor.string()?;
+        self.cursor.expect(b',')?;
+        let constraints = self.cursor.string()?.split_terminator(',').map(String::from).collect();
+        let arguments = self.arguments(prototype)?;
+        let signature = prototype.signature(self.types, self.unit.arch)?;
+        let results = signature.results.iter().map(|result| result.ty).collect();
+        let args = self.send_all(prototype, &arguments.values);
+        let asm = self.builder.asm(InlineAsm { template, constraints, results, is_volatile }, &args);
+        Ok(self.results(prototype.result.ty, asm))
+    }
+
+    #[inline]
+    fn send_all(&mut self, prototype: &Prototype, operands: &[Typed]) -> Values {
+        let mut args = Values::new();
+        for (&operand, param) in operands.iter().zip(&prototype.params) {
+            self.send(operand, param.manner, &mut args);
+        }
+        args
+    }
+
+    /// Adds the Mach values as which a value travels. Its type is one that a signature has accepted.
+    #[inline]
+    pub(super) fn send(&mut self, operand: Typed, manner: Manner, into: &mut Values) {
+        match manner {
+            _ if operand.ty.is_compound() => self.send_leaves(operand, into),
+            Manner::SignExtend => into.push(self.extended(operand.ty, operand.value, Sign::Signed)),
+            Manner::ZeroExtend => into.push(self.extended(operand.ty, operand.value, Sign::Unsigned)),
+            _ => into.push(operand.value),
+        }
+    }
+
+    fn send_leaves(&mut self, operand: Typed, into: &mut Values) {
+        for leaf in self.types.leaves(operand.ty) {
+            let mut member = self.member_of(operand, leaf);
+            if leaf.ty.is_compound() {
+                // One poison lane must not spoil the others, with which it is about to share a value.
+                let frozen =
+                    self.partwise(leaf.ty, [member], |body, [lane]| match body.known_bits(Ty::I1, lane) {
+                        Some(_) => lane,
+                        None => body.builder.freeze(lane),
+                    });
+                member = self.reinterpret(frozen, carrier(leaf.ty, self.types).unwrap_or(leaf.ty));
+            }
+            into.push(member.value);
+        }
+    }
+
+    /// The value that has travelled as the next Mach values.
+    #[inline]
+    fn receive(&mut self, ty: Ty, mut next: impl FnMut(&mut Self) -> Value) -> Typed {
+        if !ty.is_compound() {
+            return Typed { ty, value: next(self) };
+        }
+        let mut parts = Values::new();
+        for leaf in self.types.leaves(ty) {
+            let carried = Typed { ty: carrier(leaf.ty, self.types).unwrap_or(leaf.ty), value: next(self) };
+            let member = self.reinterpret(carried, leaf.ty);
+            parts.extend(self.values(member));
+        }
+        self.assemble(ty, &parts)
+    }
+
+    #[inline]
+    fn results(&mut self, ty: Ty, call: Value) -> Typed {
+        let mut index = 0;
+        if ty == Ty::VOID {
+            return Typed::VOID;
+        }
+        self.receive(ty, |body| {
+            index += 1;
+            body.builder.result(call, index - 1)
+        })
+    }
+
+    pub(super) fn parameters(&mut self) -> Result<()> {
+        let (prototype, mut index) = (&self.definition.prototype, 0);
+        for (&Passed { ty, position, .. }, name) in prototype.params.iter().zip(&prototype.names) {
+            self.builder.set_position(position);
+            let typed = self.receive(ty, |body| {
+                index += 1;
+                body.builder.param(index - 1)
+            });
+            self.define(name.unwrap_or(Name::Number(self.next_number)), typed, position)?;
+        }
+        Ok(())
+    }
+}

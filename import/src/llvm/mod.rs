@@ -1,0 +1,155 @@
+//! Reads LLVM IR, as text, into Mach. `docs/llvm.md` lists what is supported and what is refused.
+//!
+//! A quick scan finds the items of the module. Then every symbol is declared and the data is read.
+//! Last the bodies are read in parallel, each in one pass, straight into the builder.
+
+mod abi;
+mod attributes;
+mod body;
+mod cursor;
+mod data;
+mod literal;
+mod metadata;
+mod names;
+mod outline;
+mod settings;
+mod symbols;
+mod tbaa;
+mod types;
+mod walk;
+
+use abi::{Arch, Prototype};
+use attributes::FunctionAttributes;
+use cursor::{Cursor, fail};
+use metadata::Metadata;
+use names::{Name, Table};
+use nilas_ir::{AliasClass, Error, Label, Module, Position, Result, Symbol};
+use outline::{ItemKind, Outline};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use types::Types;
+
+/// Below this much text, waking other threads costs more than it saves.
+const PARALLEL_BYTES: usize = 1 << 16;
+
+/// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
+pub fn read(text: &str) -> Result<Module> {
+    refuse_bitcode(text.as_bytes())?;
+    if text.len() >= Position::NONE.0 as usize {
+        return fail(Position(0), "a module may have at most 4 GiB of text");
+    }
+    let start = Cursor::new(text);
+    let mut outline = Outline::scan(start)?;
+    let mut unit = Unit::new(start, &mut outline);
+    let mut types = Types::default();
+    for item in outline.items_of(ItemKind::Type) {
+        types.announce(start.moved_to(item.start))?;
+    }
+    unit.read_settings(&outline, &mut types)?;
+    unit.alias_classes = tbaa::read(&unit.metadata, &outline.tuples, &mut unit.module);
+    let definitions = unit.read_symbols(&outline, &mut types)?;
+
+    let bodies: Vec<_> = definitions
+        .par_iter()
+        .with_min_len(if text.len() < PARALLEL_BYTES { usize::MAX } else { 1 })
+        .map_init(
+            || body::Scratch::new(types.clone()),
+            |scratch, definition| body::read(&unit, definition, scratch),
+        )
+        .collect();
+    for (definition, body) in definitions.iter().zip(bodies) {
+        unit.module.define_function(definition.symbol, body?)?;
+    }
+    Ok(unit.module)
+}
+
+/// Fails, with advice, if these are the bytes of a bitcode file.
+pub fn refuse_bitcode(bytes: &[u8]) -> Result<()> {
+    let magics: [&[u8]; 3] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b", "BC\u{fffd}".as_bytes()];
+    if magics.iter().any(|magic| bytes.starts_with(magic)) {
+        return Err(Error::new(Position::NONE, "this is LLVM bitcode, and nilas reads only text")
+            .with_help("run `llvm-dis` on it, or give clang `-S -emit-llvm`"));
+    }
+    Ok(())
+}
+
+/// All that the readers of bodies share.
+struct Unit<'a> {
+    /// On the first token.
+    start: Cursor<'a>,
+    module: Module,
+    arch: Option<Arch>,
+    metadata: Metadata<'a>,
+    attribute_groups: Table<'a, Option<FunctionAttributes>>,
+    feature_lists: Vec<Vec<String>>,
+    /// By access tag.
+    alias_classes: Table<'a, Option<AliasClass>>,
+    /// Of the functions that have an attribute that changes how a value is passed.
+    prototypes: FxHashMap<Symbol, Prototype<'a>>,
+    /// The numbers of the blocks whose address is taken.
+    labels: FxHashMap<(Symbol, Name<'a>), u32>,
+}
+
+impl<'a> Unit<'a> {
+    fn new(start: Cursor<'a>, outline: &mut Outline<'a>) -> Unit<'a> {
+        let mut attribute_groups = Table::default();
+        attribute_groups.reset(start.rest().len());
+        Unit {
+            start,
+            module: Module::default(),
+            arch: None,
+            metadata: Metadata { start, nodes: std::mem::take(&mut outline.nodes) },
+            attribute_groups,
+            feature_lists: Vec::new(),
+            alias_classes: Table::default(),
+            prototypes: FxHashMap::default(),
+            labels: FxHashMap::default(),
+        }
+    }
+
+    /// Reads `@name`.
+    #[inline]
+    fn symbol(&self, cursor: &mut Cursor<'a>) -> Result<Symbol> {
+        let position = cursor.position();
+        let name = cursor.expect_name(b'@')?;
+        match self.module.find(&name.symbol_name(position)?) {
+            Some(symbol) => Ok(symbol),
+            None if name.reserved().is_some() => fail(position, format_args!("`@{name}` has no address")),
+            None => fail(position, format_args!("`@{name}` is not declared")),
+        }
+    }
+
+    /// Reads what follows `blockaddress`.
+    fn label(&self, cursor: &mut Cursor<'a>) -> Result<Label> {
+        let position = cursor.position();
+        let key @ (function, _) = self.block_name(cursor)?;
+        match self.labels.get(&key) {
+            Some(&number) => Ok(Label { function, number }),
+            None => fail(position, "`blockaddress` needs a function that this module defines"),
+        }
+    }
+
+    fn block_name(&self, cursor: &mut Cursor<'a>) -> Result<(Symbol, Name<'a>)> {
+        cursor.expect(b'(')?;
+        let function = self.symbol(cursor)?;
+        cursor.expect(b',')?;
+        let block = cursor.expect_name(b'%')?;
+        cursor.expect(b')')?;
+        Ok((function, block))
+    }
+
+    /// Numbers the labels ahead of the bodies, any of which may mention any label.
+    fn number_labels(&mut self) {
+        for offset in memchr::memmem::find_iter(self.start.rest(), "blockaddress") {
+            let mut cursor = self.start.moved_to(Position(self.start.position().0 + offset as u32));
+            if cursor.eat_word("blockaddress")
+                && let Ok(key @ (function, _)) = self.block_name(&mut cursor)
+                && self.module[function].as_function().is_some()
+                && self.module[function].linkage.is_defined()
+            {
+                let number = self.labels.len() as u32;
+                self.labels.entry(key).or_insert(number);
+            }
+        }
+    }
+}

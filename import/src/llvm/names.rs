@@ -1,0 +1,98 @@
+//! Names of values, types, symbols and metadata, and tables that they index.
+
+use super::cursor::unescape_text;
+use nilas_ir::{Position, Result};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// A name without its sigil or quotes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Number(u64),
+    Text(&'a str),
+}
+
+impl<'a> Name<'a> {
+    /// What the assembler calls the symbol of this name.
+    pub fn symbol_name(self, position: Position) -> Result<Cow<'a, str>> {
+        match self {
+            Name::Number(number) => Ok(format!("__unnamed_{number}").into()),
+            Name::Text(text) => unescape_text(text.strip_prefix("\\01").unwrap_or(text), position),
+        }
+    }
+
+    /// Whether it was given as an assembler name, and so may coincide with an ordinary one.
+    pub fn is_verbatim(self) -> bool {
+        matches!(self, Name::Text(text) if text.starts_with("\\01"))
+    }
+
+    /// What follows `llvm.` in a name that LLVM reserves.
+    #[inline]
+    pub fn reserved(self) -> Option<&'a str> {
+        if let Name::Text(text) = self { text.strip_prefix("llvm.") } else { None }
+    }
+}
+
+impl std::fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Name::Number(number) => number.fmt(f),
+            Name::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// A map in which every name starts out with the default value.
+#[derive(Default)]
+pub struct Table<'a, T> {
+    numbered: Vec<T>,
+    others: FxHashMap<Name<'a>, T>,
+    /// Numbers from here on are hashed, so that a huge one costs no memory.
+    limit: u64,
+}
+
+impl<'a, T: Copy + Default> Table<'a, T> {
+    /// Empties the table for the names in so many bytes of text.
+    pub fn reset(&mut self, text_bytes: usize) {
+        self.limit = text_bytes as u64 / 4 + 16;
+        self.numbered.clear();
+        self.others.clear();
+        self.others.shrink_to(self.limit as usize);
+    }
+
+    #[inline]
+    pub fn get(&self, name: Name<'a>) -> T {
+        match name {
+            Name::Number(number) if number < self.limit => self.numbered.get(number as usize),
+            _ => self.others.get(&name),
+        }
+        .copied()
+        .unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn entry(&mut self, name: Name<'a>) -> &mut T {
+        match name {
+            Name::Number(number) if number < self.numbered.len() as u64 => {
+                &mut self.numbered[number as usize]
+            }
+            _ => self.new_or_named_entry(name),
+        }
+    }
+
+    #[inline(never)]
+    fn new_or_named_entry(&mut self, name: Name<'a>) -> &mut T {
+        match name {
+            Name::Number(number) if number < self.limit => {
+                self.numbered.resize((number + 64).min(self.limit) as usize, T::default());
+                &mut self.numbered[number as usize]
+            }
+            _ => self.others.entry(name).or_default(),
+        }
+    }
+
+    /// In no particular order, and with some defaults among them.
+    pub fn values(&self) -> impl Iterator<Item = T> {
+        self.numbered.iter().chain(self.others.values()).copied()
+    }
+}

@@ -1,0 +1,155 @@
+//! What a module says of itself: its target, its flags, its assembly and its attribute groups.
+
+use super::Unit;
+use super::abi::Arch;
+use super::attributes::FunctionAttributes;
+use super::cursor::{Cursor, fail, refuse};
+use super::metadata::{Element, Elements};
+use super::names::Name;
+use super::outline::{ItemKind, Outline};
+use super::types::Types;
+use nilas_ir::{Position, Result};
+
+/// Module flags that ask for hardening, or for another ABI, unless they are 0.
+const REFUSED_FLAGS: [&str; 10] = [
+    "cf-protection-branch",
+    "branch-target-enforcement",
+    "sign-return-address",
+    "sign-return-address-all",
+    "kcfi",
+    "cfguard",
+    "function_return_thunk_extern",
+    "indirect_branch_cs_prefix",
+    "override-stack-alignment",
+    "ptrauth-elf-got",
+];
+
+impl<'a> Unit<'a> {
+    pub(super) fn read_settings(&mut self, outline: &Outline<'a>, types: &mut Types<'a>) -> Result<()> {
+        for item in &outline.items {
+            let mut cursor = self.start.moved_to(item.start);
+            match item.kind {
+                ItemKind::Setting if matches!(cursor.peek(), b'^' | b'u') => continue,
+                ItemKind::Setting => self.setting(&mut cursor)?,
+                ItemKind::Attributes => self.attribute_group(&mut cursor)?,
+                ItemKind::NamedMetadata => self.named_metadata(&mut cursor)?,
+                ItemKind::Comdat => comdat(&mut cursor)?,
+                ItemKind::Type => {
+                    types.parse(&mut { cursor })?;
+                    cursor.name()?;
+                    cursor.expect(b'=')?;
+                    cursor.expect_word("type")?;
+                    types.parse(&mut cursor)?;
+                }
+                ItemKind::Global | ItemKind::Function => continue,
+            }
+            item.expect_end(&cursor)?;
+        }
+        Ok(())
+    }
+
+    fn setting(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        if cursor.eat_word("module") {
+            cursor.expect_word("asm")?;
+            self.module.assembly.push(cursor.string()?);
+            return Ok(());
+        }
+        cursor.eat_word("target");
+        let start = *cursor;
+        let key = cursor.word();
+        cursor.expect(b'=')?;
+        let position = cursor.position();
+        let text = cursor.raw_string()?;
+        match key {
+            b"source_filename" => {}
+            b"datalayout" => check_data_layout(text, position)?,
+            // What llvmlite writes when nobody chose a target.
+            b"triple" if text.is_empty() || text.starts_with("unknown") => {}
+            b"triple" => (self.arch, self.module.triple) = (Arch::of_triple(text), Some(text.into())),
+            _ => return start.expected("`triple` or `datalayout`"),
+        }
+        Ok(())
+    }
+
+    fn attribute_group(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        cursor.expect_word("attributes")?;
+        let position = cursor.position();
+        let name = cursor.expect_name(b'#')?;
+        cursor.expect(b'=')?;
+        cursor.expect(b'{')?;
+        let mut attributes = FunctionAttributes::default();
+        while !cursor.eat(b'}') {
+            if !attributes.eat(cursor, &mut self.feature_lists)? {
+                return cursor.expected("a function attribute that nilas knows");
+            }
+        }
+        match self.attribute_groups.entry(name).replace(attributes) {
+            Some(_) => fail(position, format_args!("`#{name}` is defined twice")),
+            None => Ok(()),
+        }
+    }
+
+    fn named_metadata(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let name = cursor.name()?;
+        cursor.expect(b'=')?;
+        if name == Name::Text("llvm.module.flags") {
+            for element in Elements::at(*cursor) {
+                if let Element::Node(flag) = element {
+                    self.module_flag(flag)?;
+                }
+            }
+        }
+        cursor.skip_metadata()
+    }
+
+    fn module_flag(&mut self, flag: Name<'a>) -> Result<()> {
+        let mut elements = self.metadata.elements(flag).skip(1);
+        let (Some(Element::Text(key)), Some(Element::Int(value))) = (elements.next(), elements.next()) else {
+            return Ok(());
+        };
+        let position = self.metadata.nodes.get(flag).unwrap_or(Position::NONE);
+        match key {
+            "PIE Level" => self.module.is_program = value > 0,
+            "Code Model" if value > 1 => return refuse(position, "a code model other than the small one"),
+            _ if value > 0 && REFUSED_FLAGS.contains(&key) => {
+                return refuse(position, format_args!("the module flag `{key}`"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn comdat(cursor: &mut Cursor) -> Result<()> {
+    cursor.name()?;
+    cursor.expect(b'=')?;
+    cursor.expect_word("comdat")?;
+    if cursor.eat_word("any") {
+        Ok(())
+    } else {
+        refuse(cursor.position(), "a COMDAT of a kind other than `any`")
+    }
+}
+
+/// Accepts the layouts that the importer assumes: little-endian, 64-bit and naturally aligned.
+fn check_data_layout(layout: &str, position: Position) -> Result<()> {
+    for entry in layout.split('-') {
+        let mut fields = entry.split(':');
+        let (head, first, second) = (fields.next().unwrap_or_default(), fields.next(), fields.next());
+        let is_assumed = match head.split_at_checked(1) {
+            Some(("E", _)) => false,
+            Some(("p", "" | "0")) => (first, second) == (Some("64"), Some("64")),
+            Some(("i", "1")) => first == Some("8"),
+            Some(("f", "80")) => first == Some("128"),
+            Some(("i" | "f" | "v", bits)) => first == Some(bits),
+            Some(("a", _)) => matches!(first, Some("0" | "8")),
+            Some(("A" | "G" | "P", space)) => space == "0",
+            _ => true,
+        };
+        if !is_assumed {
+            let what = "nilas needs a little-endian, 64-bit data layout with natural alignment";
+            return fail(position, format_args!("{what}, but this one says `{entry}`"));
+        }
+    }
+    Ok(())
+}
