@@ -17,6 +17,7 @@ mod record;
 mod signature;
 mod types;
 mod variables;
+mod verify;
 
 pub use attribute::*;
 pub use builder::{Aggregate, Checked, FunctionBuilder, Operand, Successor};
@@ -31,6 +32,7 @@ pub use record::*;
 pub use signature::*;
 pub use types::*;
 pub use variables::{VariableResolver, resolve_variables};
+pub use verify::{verify, verify_declarations, verify_function};
 
 /// Declares `u32` ids, each with the prefix that it prints with.
 #[macro_export]

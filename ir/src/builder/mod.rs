@@ -192,7 +192,12 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
             return Err(if is_declared { error.in_function(self.module.name(self.symbol)) } else { error });
         }
         let mut function = std::mem::take(&mut self.function);
-        if !self.placeholders.is_empty() || !function.variables.is_empty() {
+        if !self.placeholders.is_empty() {
+            function.resolve_aliases();
+        }
+        if !function.variables.is_empty() {
+            // Resolving trusts its input, and would blur the mistakes in it.
+            crate::verify_function(&self.module, self.symbol, &function)?;
             crate::resolve_variables(&mut function);
         }
         Ok(function)

@@ -126,7 +126,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     #[inline]
     pub fn address(&mut self, symbol: Symbol) -> Value {
         match self.module.get(symbol) {
-            Some(declaration) if declaration.as_data().is_some_and(|data| data.is_thread_local) => {
+            Some(_) if crate::verify::is_thread_local(&self.module, symbol).unwrap_or(false) => {
                 self.append(Inst::new(Op::ThreadLocal, Type::PTR, &[]).with(symbol))
             }
             Some(_) => self.function.constant(Inst::new(Op::Symbol, Type::PTR, &[]).with(symbol)),

@@ -1,0 +1,52 @@
+//! Checks that a module is well formed, so that no later pass has to.
+//!
+//! Any module may be given, however it was made. Only the handlers that a function's entry reaches
+//! are checked, in one walk over its dominator tree.
+
+mod attributes;
+mod body;
+mod declarations;
+mod exits;
+mod types;
+
+pub(crate) use declarations::is_thread_local;
+pub use declarations::verify_declarations;
+
+use crate::{Function, Module, Result, Symbol};
+use std::cell::RefCell;
+
+/// Checks the declarations, and then each body.
+pub fn verify(module: &Module) -> Result<()> {
+    verify_declarations(module)?;
+    module.symbols().try_for_each(|symbol| match &module.bodies[symbol] {
+        Some(function) => verify_function(module, symbol, function),
+        None => Ok(()),
+    })
+}
+
+/// Checks one body, which need not be in the module yet. Threads may call it at once.
+pub fn verify_function(module: &Module, symbol: Symbol, function: &Function) -> Result<()> {
+    thread_local!(static SCRATCH: RefCell<body::Scratch> = RefCell::default());
+    let Some((declaration, info)) = module.get(symbol).and_then(|found| Some((found, found.as_function()?)))
+    else {
+        return Err(refuse!("only a function can have a body"));
+    };
+    SCRATCH
+        .with_borrow_mut(|scratch| body::check(module, &info.signature, function, scratch))
+        .map_err(|error| error.in_function(module.name(symbol)).or_at(declaration.position))
+}
+
+/// An error whose position is filled in on the way out.
+macro_rules! refuse {
+    ($($format:tt)*) => { $crate::Error::unplaced(format_args!($($format)*)) };
+}
+
+macro_rules! require {
+    ($condition:expr, $($format:tt)*) => {
+        if !$condition {
+            return Err($crate::verify::refuse!($($format)*));
+        }
+    };
+}
+
+use {refuse, require};
