@@ -1,10 +1,20 @@
 //! Lays out machine code and prints it as assembly.
-#![allow(dead_code)]
+//!
+//! An [`Assembly`] holds what is known of the whole module, and threads share it. The file is its
+//! `header`, then each function as an [`Emitter`] prints it, then its `trailer`. Each of these starts
+//! and ends in the ordinary text section, so functions can be printed apart and joined.
 
+mod assembly;
+mod data;
 mod elf;
+mod function;
+mod layout;
 mod names;
 mod printer;
+mod section;
 mod syntax;
 
+pub use assembly::{Assembly, Options};
+pub use function::Emitter;
 pub use printer::{LocalLabel, Printer};
 pub use syntax::{BranchLimits, Sense, Syntax};

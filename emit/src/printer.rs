@@ -61,7 +61,7 @@ impl Printer<'_> {
     /// Prints a symbol's name, quoted if it must be.
     #[inline]
     pub fn symbol(&mut self, symbol: Symbol) {
-        put!(self.text, self.names.get(symbol));
+        put!(self.text, self.names.mention(symbol));
     }
 
     /// Prints the name of an anchor, without offset or relocation modifier. Those that are relative

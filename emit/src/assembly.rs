@@ -1,0 +1,139 @@
+//! The parts of an assembly file that belong to no function.
+
+use crate::elf::{self, HookKind, SymbolType};
+use crate::names::Names;
+use crate::section::{Contents, Section, SectionName, size_of};
+use crate::{LocalLabel, Syntax};
+use nilas_ir::{Hook, Label, Linkage, Module, Result, Symbol, SymbolKind};
+use nilas_isa::{Machine, Text, put};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Options {
+    /// Each function gets a section of its own.
+    pub function_sections: bool,
+    /// Each piece of data gets a section of its own.
+    pub data_sections: bool,
+    /// Blocks are ordered by frequency, shared, duplicated and aligned.
+    pub optimizes_layout: bool,
+}
+
+/// One module on its way to text.
+pub struct Assembly<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) machine: &'a Machine,
+    pub(crate) syntax: &'a dyn Syntax,
+    pub(crate) options: Options,
+    pub(crate) names: Names,
+    pub(crate) sections: elf::Sections<'a>,
+    labels: Mutex<Labels>,
+}
+
+/// The labels met so far, by function and number, and whether a block defines each.
+#[derive(Default)]
+pub(crate) struct Labels(BTreeMap<(Symbol, u32), bool>);
+
+impl Labels {
+    pub fn mention(&mut self, label: Label) {
+        self.0.entry((label.function, label.number)).or_insert(false);
+    }
+
+    pub fn define(&mut self, label: Label) {
+        self.0.insert((label.function, label.number), true);
+    }
+}
+
+impl<'a> Assembly<'a> {
+    /// Fails if the module has a name or a section that assembly cannot express.
+    pub fn new(module: &'a Module, machine: &'a Machine, syntax: &'a dyn Syntax, options: Options) -> Result<Assembly<'a>> {
+        let (names, sections) = (Names::new(module)?, elf::Sections::new(module)?);
+        Ok(Assembly { module, machine, syntax, options, names, sections, labels: Mutex::default() })
+    }
+
+    /// Prints what comes before the functions.
+    pub fn header(&self, text: &mut Text) {
+        for lines in &self.module.assembly {
+            put!(*text, lines.as_str(), '\n');
+        }
+        self.sections.enter(text, Section::TEXT);
+    }
+
+    /// Prints the data and all else. Every function must have been printed by now.
+    pub fn trailer(&self, text: &mut Text) -> Result<()> {
+        self.all_data(text)?;
+        self.hooks(text, HookKind::Constructor, &self.module.constructors);
+        self.hooks(text, HookKind::Destructor, &self.module.destructors);
+        self.module.symbols().for_each(|symbol| self.alias(text, symbol));
+        // No jump goes to these, so any address in their function will do.
+        for (&(function, number), _) in self.labels().0.iter().filter(|(_, is_defined)| !**is_defined) {
+            let label = LocalLabel::from(Label { function, number });
+            put!(*text, "\t.set ", label, ',', self.names.mention(function), '\n');
+        }
+        self.module.symbols().for_each(|symbol| self.import(text, symbol));
+        put!(*text, elf::TRAILER);
+        Ok(())
+    }
+
+    pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
+        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Where a function's entry or a piece of data goes.
+    pub(crate) fn section_of(&self, symbol: Symbol) -> Section<'_> {
+        let declaration = &self.module[symbol];
+        let section = self.section_beside(symbol, Contents::of(declaration));
+        declaration.section.as_deref().map_or(section, |name| Section { name: SectionName::User(name), ..section })
+    }
+
+    /// A section for contents that the linker keeps or drops along with the symbol.
+    pub(crate) fn section_beside(&self, symbol: Symbol, contents: Contents) -> Section<'_> {
+        let declaration = &self.module[symbol];
+        let group = declaration.group.as_deref();
+        let is_asked = match declaration.kind {
+            SymbolKind::Function(_) => self.options.function_sections,
+            _ => self.options.data_sections,
+        };
+        if (is_asked || group.is_some()) && !contents.is_mergeable() {
+            Section { contents, name: SectionName::Own(self.names.bare(symbol)), group }
+        } else {
+            Section::standard(contents)
+        }
+    }
+
+    fn hooks(&self, text: &mut Text, kind: HookKind, hooks: &[Hook]) {
+        for &hook in hooks {
+            elf::enter_hooks(text, kind, hook);
+            put!(*text, "\t.p2align 3\n\t.quad ", self.names.mention(hook.function), '\n');
+        }
+    }
+
+    /// Defines the symbol if it is an alias or is resolved by the loader.
+    fn alias(&self, text: &mut Text, symbol: Symbol) {
+        let (name, declaration) = (self.names.get(symbol), &self.module[symbol]);
+        let (target, offset) = match declaration.kind {
+            _ if !declaration.linkage.is_defined() => return,
+            SymbolKind::Function(_) | SymbolKind::Data(_) => return,
+            SymbolKind::Alias { target, offset } => (target, offset),
+            SymbolKind::Resolved { resolver } => {
+                elf::set_type(text, name, SymbolType::Resolved);
+                (resolver, 0)
+            }
+        };
+        elf::bind(text, name, declaration);
+        put!(*text, "\t.set ", name, ',', self.names.mention(target), crate::data::Offset(offset), '\n');
+        if let Some(data) = self.module[target].as_data() {
+            elf::set_type(text, name, SymbolType::Data);
+            elf::set_size(text, name, size_of(data).saturating_sub(offset as u64));
+        }
+    }
+
+    fn import(&self, text: &mut Text, symbol: Symbol) {
+        let declaration = &self.module[symbol];
+        // A linker insists that a hidden symbol is defined, even if nothing uses it.
+        let matters = self.names.is_mentioned(symbol) || declaration.linkage == Linkage::WeakImport;
+        if !declaration.linkage.is_defined() && matters {
+            elf::bind(text, self.names.get(symbol), declaration);
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Prints one function: its hot part, its cold part, its jump tables and its constants.
+
+use crate::data::{align, integer_directive};
+use crate::elf::{self, SymbolType};
+use crate::layout::{Layout, Parts, Placed, frame_after};
+use crate::names::Quoted;
+use crate::printer::LabelKind;
+use crate::section::{Contents, Section};
+use crate::{Assembly, LocalLabel, Printer, Sense};
+use nilas_ir::{Label, Result, Symbol};
+use nilas_isa::{BlockId, Code, Exit, MachineInst, Opcode, Text, put};
+
+/// Lays out and prints functions, one after another, and keeps its scratch space between them.
+#[derive(Default)]
+pub struct Emitter {
+    layout: Layout,
+}
+
+impl Emitter {
+    /// Chooses the order of the blocks, and may rewrite the graph to that end. The code must have its
+    /// registers and its frame.
+    pub fn lay_out(&mut self, assembly: &Assembly, function: Symbol, code: &mut Code) {
+        let declaration = &assembly.module[function];
+        let parts = if Contents::of(declaration) == Contents::ColdCode {
+            Parts::AllCold
+        } else if declaration.section.is_some() {
+            Parts::Together
+        } else {
+            Parts::Apart
+        };
+        self.layout.compute(code, assembly, parts);
+    }
+
+    /// Appends the function that was last laid out.
+    pub fn print(&self, assembly: &Assembly, function: Symbol, code: &Code, text: &mut Text) -> Result<()> {
+        let printer = Printer {
+            text: std::mem::take(text),
+            module: assembly.module,
+            function,
+            code,
+            names: &assembly.names,
+            block: BlockId::ENTRY,
+            has_frame: false,
+            fresh_labels: 0,
+            error: None,
+        };
+        let layout = &self.layout;
+        let mut writer = Writer { assembly, layout, printer, section: Section::TEXT, unwind: Unwind::NoFrame };
+        writer.function();
+        *text = writer.printer.text;
+        writer.printer.error.map_or(Ok(()), Err)
+    }
+}
+
+/// What the CFI printed so far says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unwind {
+    NoFrame,
+    Frame,
+    /// After an epilogue: right for the path that came through it, and no other.
+    Stale,
+    /// The state that the next block needs is on the assembler's stack.
+    Remembered,
+}
+
+struct Writer<'a> {
+    assembly: &'a Assembly<'a>,
+    layout: &'a Layout,
+    printer: Printer<'a>,
+    section: Section<'a>,
+    unwind: Unwind,
+}
+
+impl<'a> Writer<'a> {
+    fn function(&mut self) {
+        let (assembly, function) = (self.assembly, self.printer.function);
+        let (name, declaration) = (assembly.names.get(function), &assembly.module[function]);
+        let (main, cold) = self.layout.parts();
+
+        self.enter(assembly.section_of(function));
+        elf::bind(&mut self.printer.text, name, declaration);
+        let least = 1 << assembly.syntax.instruction_align_log2();
+        let is_hot = self.section.contents == Contents::Code;
+        let usual = if is_hot { 1 << assembly.syntax.hot_align_log2() } else { least };
+        align(&mut self.printer.text, declaration.align.max(usual));
+        self.part(name, main);
+
+        if !cold.is_empty() {
+            self.enter(assembly.section_beside(function, Contents::ColdCode));
+            align(&mut self.printer.text, least);
+            self.part(&self.cold_name().0, cold);
+        }
+        main.iter().chain(cold).for_each(|placed| self.jump_table(placed.block));
+        self.constants();
+        self.enter(Section::TEXT);
+        self.report_labels();
+    }
+
+    fn enter(&mut self, section: Section<'a>) {
+        if section != self.section {
+            self.assembly.sections.enter(&mut self.printer.text, section);
+            self.section = section;
+        }
+    }
+
+    /// `NAME.cold`, unless the module has a symbol of that name.
+    fn cold_name(&self) -> Text {
+        let (module, function) = (self.assembly.module, self.printer.function);
+        let mut suffix = String::from(".cold");
+        while module.find(&[module.name(function), &suffix].concat()).is_some() {
+            suffix.push('_');
+        }
+        let mut name = Text::default();
+        put!(name, Quoted(&[self.assembly.names.bare(function), &suffix]));
+        name
+    }
+
+    /// Prints blocks under one symbol and one FDE.
+    fn part(&mut self, name: &str, blocks: &[Placed]) {
+        elf::begin(&mut self.printer.text, name, SymbolType::Function);
+        put!(self.printer.text, "\t.cfi_startproc\n");
+        self.unwind = Unwind::NoFrame;
+        for (index, placed) in blocks.iter().enumerate() {
+            self.start_block(placed);
+            self.block(placed, blocks.get(index + 1).map(|next| next.block));
+        }
+        put!(self.printer.text, "\t.cfi_endproc\n");
+        elf::end(&mut self.printer.text, name);
+    }
+
+    fn start_block(&mut self, placed: &Placed) {
+        let Writer { printer, assembly, .. } = self;
+        printer.block = placed.block;
+        printer.has_frame = printer.code.blocks[placed.block].has_frame;
+        let wanted = if printer.has_frame { Unwind::Frame } else { Unwind::NoFrame };
+        match std::mem::replace(&mut self.unwind, wanted) {
+            state if state == wanted => {}
+            Unwind::Remembered => put!(printer.text, "\t.cfi_restore_state\n"),
+            _ if printer.has_frame => assembly.syntax.describe_frame(printer),
+            _ => assembly.syntax.describe_no_frame(printer),
+        }
+        if placed.is_copy {
+            return;
+        }
+        if placed.is_aligned {
+            align(&mut printer.text, 1 << assembly.syntax.hot_align_log2());
+        }
+        for number in self.layout.addresses_at(placed.block) {
+            printer.define(printer.label(LabelKind::Address, number));
+        }
+        if self.layout.is_target(placed.block) {
+            printer.define(block_label(printer, placed.block));
+        }
+    }
+
+    fn block(&mut self, placed: &Placed, next: Option<BlockId>) {
+        let (syntax, code) = (self.assembly.syntax, self.printer.code);
+        let insts = code.insts_of(placed.block);
+        let (body, last) = insts.split_at(insts.len() - usize::from(placed.branch.is_some()));
+        for (index, inst) in body.iter().enumerate() {
+            match inst.opcode {
+                Opcode::ENTRY => {}
+                Opcode::PROLOGUE | Opcode::EPILOGUE => self.change_frame(inst, &body[index..], next),
+                _ => syntax.instruction(&mut self.printer, inst),
+            }
+        }
+        let printer = &mut self.printer;
+        if let Some(branch) = placed.branch {
+            let target = block_label(printer, branch.target);
+            if branch.is_far {
+                let skip = printer.fresh_label();
+                let opposite = if branch.sense == Sense::Direct { Sense::Inverted } else { Sense::Direct };
+                syntax.branch(printer, &last[0], opposite, skip);
+                syntax.jump(printer, target);
+                printer.define(skip);
+            } else {
+                syntax.branch(printer, &last[0], branch.sense, target);
+            }
+        }
+        if let Some(target) = placed.jump {
+            syntax.jump(printer, block_label(printer, target));
+        }
+    }
+
+    /// Prints a prologue or an epilogue, which is the first of the `rest` of its block.
+    fn change_frame(&mut self, inst: &MachineInst, rest: &[MachineInst], next: Option<BlockId>) {
+        let printer = &mut self.printer;
+        let is_wanted_again = next.is_some_and(|next| printer.code.blocks[next].has_frame == printer.has_frame)
+            && frame_after(printer.has_frame, rest) != printer.has_frame;
+        self.unwind = match self.unwind {
+            Unwind::Remembered => Unwind::Remembered,
+            Unwind::Frame | Unwind::NoFrame if is_wanted_again => {
+                put!(printer.text, "\t.cfi_remember_state\n");
+                Unwind::Remembered
+            }
+            Unwind::NoFrame | Unwind::Stale => Unwind::Frame,
+            Unwind::Frame => Unwind::Stale,
+        };
+        self.assembly.syntax.instruction(printer, inst);
+        printer.has_frame = inst.opcode == Opcode::PROLOGUE;
+    }
+
+    fn jump_table(&mut self, block: BlockId) {
+        let code = self.printer.code;
+        let Exit::Table(cases) = code.blocks[block].exit else { return };
+        self.enter(self.assembly.section_beside(self.printer.function, Contents::ReadOnly));
+        let printer = &mut self.printer;
+        let table = printer.label(LabelKind::Table, block.as_u32());
+        align(&mut printer.text, 4);
+        printer.define(table);
+        for case in &code.cases[cases.range()] {
+            let target = block_label(printer, code.edges_of(block)[case.edge as usize].target);
+            self.assembly.syntax.table_entry(printer, target, table);
+        }
+    }
+
+    fn constants(&mut self) {
+        for (id, entry) in &self.printer.code.pool {
+            let section = Section::standard(Contents::Constants(entry.bytes.into()));
+            if section != self.section {
+                self.enter(section);
+                align(&mut self.printer.text, entry.bytes.into());
+            }
+            let printer = &mut self.printer;
+            printer.define(printer.label(LabelKind::Pool, id.as_u32()));
+            put!(printer.text, integer_directive(entry.bytes));
+            match entry.bytes {
+                4 => put!(printer.text, entry.bits as u32, '\n'),
+                8 => put!(printer.text, entry.bits as u64, '\n'),
+                _ => put!(printer.text, entry.bits as u64, ',', (entry.bits >> 64) as u64, '\n'),
+            }
+        }
+    }
+
+    fn report_labels(&self) {
+        let function = self.printer.function;
+        for &label in &self.printer.code.labels {
+            self.assembly.labels().mention(label);
+        }
+        for number in self.layout.addresses() {
+            self.assembly.labels().define(Label { function, number });
+        }
+    }
+}
+
+fn block_label(printer: &Printer, block: BlockId) -> LocalLabel {
+    printer.label(LabelKind::Block, block.as_u32())
+}
