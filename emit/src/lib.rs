@@ -13,8 +13,10 @@ mod names;
 mod printer;
 mod section;
 mod syntax;
+mod template;
 
 pub use assembly::{Assembly, Options};
 pub use function::Emitter;
 pub use printer::{LocalLabel, Printer};
 pub use syntax::{BranchLimits, Sense, Syntax};
+pub use template::{OperandSyntax, print_asm, print_row};

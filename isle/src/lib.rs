@@ -71,7 +71,7 @@ impl Rules {
     /// Writes `$OUT_DIR/rules.rs`, or fails the build with ISLE's messages.
     pub fn compile(self) {
         println!("cargo::rustc-check-cfg=cfg(feature, values(\"rule-coverage\"))");
-        let code = self.generate().unwrap_or_else(|errors| panic!("{errors:?}"));
+        let code = self.generate().unwrap_or_else(|errors| panic!("{errors}"));
         let folder = std::env::var_os("OUT_DIR").expect("a build script has an OUT_DIR");
         std::fs::write(Path::new(&folder).join("rules.rs"), code).expect("OUT_DIR is writable");
     }

@@ -1,3 +1,21 @@
 //! Lowers Linear to machine code for any target.
+//!
+//! [`legalize`] first rewrites what the target has no rule for. A [`Lowerer`] then walks the function once,
+//! backward, and has the target's ISLE rules select each instruction that something needs.
 
+mod asm;
+mod call;
+mod driver;
+mod entry;
 pub mod legalize;
+mod lowering;
+mod patterns;
+mod places;
+mod select;
+mod uses;
+
+pub use asm::{AsmDialect, Constraint};
+pub use driver::{Lowerer, select_function};
+pub use lowering::{Head, Input, Lowering};
+pub use places::Mem;
+pub use select::{InstructionSet, Select};

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 pub struct Convention {
     /// By [`RegClass`].
     pub arguments: [&'static [Reg]; 2],
-    /// By [`RegClass`]. Results that find no register take the place of the stack arguments.
+    /// By [`RegClass`]. The legaliser returns any more through memory.
     pub results: [&'static [Reg]; 2],
     /// What a call does not preserve.
     pub clobbers: RegSet,

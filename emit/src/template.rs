@@ -1,0 +1,97 @@
+//! Prints instructions from templates: the rows of an ISA's table, and inline assembly.
+
+use crate::Printer;
+use nilas_isa::{Anchor, Hole, MachineInst, Operand, Piece, put};
+
+/// How an ISA fills the holes of templates.
+pub trait OperandSyntax {
+    /// Prints the first of `operands`; the registers of an address follow it.
+    fn operand(&self, printer: &mut Printer, operands: &[Operand], size: u8, modifier: Option<char>);
+
+    fn word(&self, printer: &mut Printer, inst: &MachineInst, key: char);
+
+    /// As `operand`, unless the modifier makes no sense. The size of memory is 0, so an address with a
+    /// size is a symbol that is given as an immediate.
+    fn asm_operand(
+        &self,
+        printer: &mut Printer,
+        operands: &[Operand],
+        size: u8,
+        modifier: Option<char>,
+    ) -> Option<()>;
+
+    /// What starts a comment.
+    fn comment(&self) -> &'static str;
+}
+
+#[inline]
+pub fn print_row(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &MachineInst, template: &[Piece]) {
+    let operands = printer.code.operands_of(inst);
+    for piece in template {
+        put!(printer.text, piece.text);
+        match piece.hole {
+            Hole::None => {}
+            Hole::Operand { index, modifier } => {
+                syntax.operand(printer, &operands[index.into()..], inst.size, modifier)
+            }
+            Hole::Word(key) => syntax.word(printer, inst, key),
+        }
+    }
+}
+
+/// Prints inline assembly, whose operands are as `nilas_lower` lays them out.
+pub fn print_asm(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &MachineInst) {
+    let code = printer.code;
+    let [Operand::Address(address), operands @ ..] = code.operands_of(inst) else {
+        unreachable!("a template")
+    };
+    let Anchor::Runtime(template) = address.anchor else { unreachable!("a template") };
+    let label = printer.fresh_label();
+    let mut rest = code.strings[template].as_str();
+    put!(printer.text, '\t');
+    while let Some((text, escape)) = rest.split_once('$') {
+        put!(printer.text, text);
+        let (name, after) = split_escape(escape);
+        rest = after;
+        match name {
+            "$" => put!(printer.text, '$'),
+            // Of `$(first$|second$)`, the first is in the dialect that nilas prints.
+            "(" | ")" => {}
+            "|" => rest = after.split_once("$)").map_or("", |(_, after)| after),
+            ":uid" => put!(printer.text, printer.function.as_u32(), '_', label.number()),
+            ":comment" => put!(printer.text, syntax.comment()),
+            ":private" => put!(printer.text, crate::elf::LOCAL_PREFIX),
+            _ if print_asm_operand(syntax, printer, operands, name).is_some() => {}
+            _ => printer
+                .fail(inst.position, format!("this assembly has no operand that can print as `${{{name}}}`")),
+        }
+    }
+    put!(printer.text, rest, '\n');
+}
+
+/// Splits what follows a dollar sign into a name and the rest.
+fn split_escape(text: &str) -> (&str, &str) {
+    if let Some(braced) = text.strip_prefix('{') {
+        return braced.split_once('}').unwrap_or((text, ""));
+    }
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    text.split_at(if digits > 0 { digits } else { text.chars().next().map_or(0, char::len_utf8) })
+}
+
+fn print_asm_operand(
+    syntax: &impl OperandSyntax,
+    printer: &mut Printer,
+    mut operands: &[Operand],
+    name: &str,
+) -> Option<()> {
+    let (number, modifier) = match name.split_once(':') {
+        Some((number, modifier)) => (number, Some(modifier.parse().ok()?)),
+        None => (name, None),
+    };
+    for _ in 0..number.parse::<usize>().ok()? {
+        let rest = operands.get(2..)?;
+        operands = &rest[rest.iter().position(|operand| matches!(operand, Operand::Imm(_)))?..];
+    }
+    let [Operand::Imm(size), operands @ ..] = operands else { return None };
+    syntax.asm_operand(printer, operands, *size as u8, modifier)
+}

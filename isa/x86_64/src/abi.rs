@@ -1,0 +1,151 @@
+//! The System V ABI, and which operations the rules can select.
+
+use crate::regs::*;
+use nilas_ir::{Access, Flags, FunctionInfo, Inst, IntCond, LayoutId, Module, Op, Type, Update};
+use nilas_isa::{Convention, Groups, Reg, RegClass, ResultPointer};
+use nilas_lower::legalize::{self, Abi, Leaf, SaveArea, StructClass, StructPart, VaList};
+use nilas_lower::{AsmDialect, Constraint};
+
+const XMM: [Reg; 8] = [
+    Reg::float(0),
+    Reg::float(1),
+    Reg::float(2),
+    Reg::float(3),
+    Reg::float(4),
+    Reg::float(5),
+    Reg::float(6),
+    Reg::float(7),
+];
+
+/// C returns at most two of each class; the others are where LLVM puts them.
+const RESULTS: [&[Reg]; 2] = [&[RAX, RDX, RCX], XMM.split_at(4).0];
+
+pub static CONVENTION: Convention = Convention {
+    arguments: [&[RDI, RSI, RDX, RCX, R8, R9], &XMM],
+    results: RESULTS,
+    clobbers: CALLER_SAVED,
+    result_pointer: ResultPointer::Returned,
+    groups: Groups::LeaveRegisters,
+    float_count: Some(RAX),
+};
+
+static ABI: Abi = Abi {
+    classify_argument,
+    classify_result,
+    int_results: RESULTS[0].len(),
+    float_results: RESULTS[1].len(),
+    f80_results: 2,
+    va_list: VaList {
+        size: 24,
+        stack_field: 8,
+        save_areas: Some([
+            SaveArea { base_field: 16, cursor_field: 0, limit: 48, stride: 8 },
+            SaveArea { base_field: 16, cursor_field: 4, limit: 176, stride: 16 },
+        ]),
+        overflow_closes_area: false,
+        aligns_register_pairs: false,
+    },
+};
+
+pub static ASM_DIALECT: AsmDialect = {
+    use Constraint::{Class, Fixed, Immediate};
+    #[rustfmt::skip]
+    let letters = &[
+        ('q', Class(RegClass::Int)), ('l', Class(RegClass::Int)), ('x', Class(RegClass::Float)), ('v', Class(RegClass::Float)),
+        ('a', Fixed(RAX)), ('b', Fixed(RBX)), ('c', Fixed(RCX)), ('d', Fixed(RDX)), ('S', Fixed(RSI)), ('D', Fixed(RDI)),
+        ('I', Immediate), ('J', Immediate), ('K', Immediate), ('L', Immediate), ('M', Immediate), ('N', Immediate),
+        ('O', Immediate), ('e', Immediate), ('Z', Immediate),
+    ];
+    AsmDialect { letters, register: named }
+};
+
+/// The extensions beyond SSE2 that a function may use.
+#[derive(Clone, Copy, Default)]
+pub struct Features {
+    pub popcnt: bool,
+    pub lzcnt: bool,
+    pub bmi1: bool,
+    pub bmi2: bool,
+    pub sse41: bool,
+}
+
+impl Features {
+    pub fn of(function: &FunctionInfo) -> Features {
+        let has = |name| function.features.iter().any(|feature| feature.trim_start_matches('+') == name);
+        Features {
+            popcnt: has("popcnt"),
+            lzcnt: has("lzcnt"),
+            bmi1: has("bmi"),
+            bmi2: has("bmi2"),
+            sse41: has("sse4.1"),
+        }
+    }
+}
+
+impl legalize::Target for Features {
+    fn is_native(&self, inst: &Inst, operand: Type) -> bool {
+        use Op::*;
+        let is_word = matches!(operand, Type::I32 | Type::I64 | Type::PTR);
+        let has_arithmetic = |ty| matches!(ty, Type::F32 | Type::F64 | Type::F80);
+        match inst.op {
+            And | Or | Xor | Zext | Sext | Trunc | Bitcast | Select | Freeze | Fneg | Fabs | Copysign => true,
+            Icmp => operand != Type::I1 || !inst.get::<IntCond>().is_signed(),
+            Add | Sub | Mul | Rotl | Rotr | Smin | Smax | Umin | Umax => operand != Type::I1,
+            SaddOverflows | UaddOverflows | SsubOverflows | UsubOverflows => operand != Type::I1,
+            Shl => is_word || operand != Type::I1 && inst.flags.contains(Flags::IN_RANGE),
+            Lshr | Ashr | Smulh | Umulh | Sdiv | Udiv | Srem | Urem | Abs | Clz | Ctz => is_word,
+            SmulOverflows | UmulOverflows => is_word,
+            Popcount => is_word && self.popcnt,
+            Bswap => operand.bits() >= 16,
+            Fadd | Fsub | Fmul | Fdiv | Sqrt | Fcmp => has_arithmetic(operand),
+            Floor | Ceil | Ftrunc | Nearest => self.sse41 && matches!(operand, Type::F32 | Type::F64),
+            Fconvert => has_arithmetic(operand) && has_arithmetic(inst.ty),
+            Sitof => is_word && has_arithmetic(inst.ty),
+            Ftosi => inst.flags.contains(Flags::IN_RANGE) && has_arithmetic(operand) && inst.ty != Type::I1,
+            Atomic => inst.get::<Access>().update <= Update::Xor,
+            _ => false,
+        }
+    }
+
+    fn abi(&self) -> &'static Abi {
+        &ABI
+    }
+}
+
+fn classify_argument(module: &Module, layout: LayoutId) -> StructClass {
+    match classify_result(module, layout) {
+        StructClass::Registers(parts) if parts.iter().any(|part| part.ty == Type::F80) => StructClass::Stack,
+        class => class,
+    }
+}
+
+fn classify_result(module: &Module, layout: LayoutId) -> StructClass {
+    let size = module.layouts[layout].size;
+    if size > 16 {
+        return StructClass::Stack;
+    }
+    let leaves = legalize::leaves(module, layout);
+    let is_misaligned = |leaf: &Leaf| !leaf.offset.is_multiple_of(leaf.ty.align().into());
+    let whole = |ty| StructClass::Registers([StructPart { offset: 0, ty }].into_iter().collect());
+    if leaves.iter().any(is_misaligned) {
+        return StructClass::Stack;
+    }
+    let within = |start: u64| {
+        leaves
+            .iter()
+            .filter(move |leaf| leaf.offset < start + 8 && leaf.offset + u64::from(leaf.ty.bytes()) > start)
+    };
+    let has_integer = |start| within(start).any(|leaf| !leaf.ty.is_float());
+    if leaves.iter().any(|leaf| leaf.ty == Type::F80) && !(has_integer(0) && has_integer(8)) {
+        return if leaves.len() == 1 { whole(Type::F80) } else { StructClass::Stack };
+    }
+    if !has_integer(0) && within(8).next().is_some() && within(8).all(|leaf| leaf.ty == Type::F128) {
+        return whole(Type::F128);
+    }
+    let eightbytes = (0..size).step_by(8).filter(|&start| within(start).next().is_some());
+    let part = |start| StructPart {
+        offset: start as u32,
+        ty: if has_integer(start) { Type::I64 } else { Type::F64 },
+    };
+    StructClass::Registers(eightbytes.map(part).collect())
+}

@@ -1,0 +1,187 @@
+//! The stack frame: its shape, its prologue and epilogue, and their CFI.
+//!
+//! From the top: the return address, rbp if it is the frame pointer, the saved registers, then the locals.
+
+use crate::operands::MAX_DISPLACEMENT;
+use crate::regs::{self, RBP, RBX, RSP};
+use nilas_emit::Printer;
+use nilas_isa::{Anchor, Frame, Reg, RegSet, STACK_ALIGN, put};
+
+/// What a function that makes no call may use below the stack pointer.
+const RED_ZONE: i64 = 128;
+/// The smallest guard below a stack.
+const PAGE: i64 = 4096;
+const MAX_UNROLLED_PAGES: i64 = 4;
+/// Every slot and stack argument must be within a 32-bit displacement.
+const MAX_LOCAL_BYTES: i64 = i32::MAX as i64 - 2 * MAX_DISPLACEMENT;
+
+struct Shape {
+    /// Apart from the frame pointer.
+    saved: RegSet,
+    /// From the CFA down to the last register pushed.
+    pushed_bytes: i64,
+    /// From there down to the bottom of the locals, if they are not realigned.
+    local_bytes: i64,
+    /// How far the prologue moves the stack pointer after its pushes.
+    allocated_bytes: i64,
+}
+
+impl Shape {
+    #[inline]
+    fn of(frame: &Frame) -> Shape {
+        let saved = if frame.has_base_pointer() { frame.saved | RBX.into() } else { frame.saved };
+        let pushed_bytes = 8 * i64::from(1 + u32::from(frame.has_frame_pointer) + saved.len());
+        let is_fixed_leaf = !frame.has_calls && !frame.is_dynamic && !frame.is_realigned();
+        let size = frame.local_bytes.min(1 << 32) + pushed_bytes as u64;
+        let mut local_bytes = size.next_multiple_of(STACK_ALIGN.into()) as i64 - pushed_bytes;
+        // Realigning rounds up within this slack, so it skips no page.
+        local_bytes += i64::from(frame.align.saturating_sub(STACK_ALIGN));
+        let allocated_bytes = if is_fixed_leaf && local_bytes <= RED_ZONE { 0 } else { local_bytes };
+        Shape { saved, pushed_bytes, local_bytes, allocated_bytes }
+    }
+}
+
+/// The register through which the frame's anchors are reached, and the distance from it.
+#[inline]
+pub fn locate(printer: &Printer, anchor: Anchor) -> Option<(Reg, i64)> {
+    let frame = &printer.code.frame;
+    Some(match anchor {
+        Anchor::Outgoing => (RSP, 0),
+        Anchor::Incoming if !printer.has_frame() => (RSP, 8),
+        Anchor::Incoming if frame.has_frame_pointer => (RBP, 16),
+        Anchor::Incoming => {
+            let shape = Shape::of(frame);
+            (RSP, shape.allocated_bytes + shape.pushed_bytes)
+        }
+        Anchor::Slot(slot) => {
+            let (shape, offset) = (Shape::of(frame), frame.slots[slot].offset.min(1 << 32) as i64);
+            match (frame.is_dynamic, frame.is_realigned()) {
+                (true, true) => (RBX, offset),
+                (true, false) => (RBP, offset - shape.local_bytes - shape.pushed_bytes + 16),
+                (false, _) => (RSP, offset - shape.local_bytes + shape.allocated_bytes),
+            }
+        }
+        _ => return None,
+    })
+}
+
+pub fn prologue(printer: &mut Printer) {
+    let frame = &printer.code.frame;
+    let shape = Shape::of(frame);
+    if shape.local_bytes > MAX_LOCAL_BYTES {
+        let position = printer.module[printer.function].position;
+        return printer
+            .fail(position, "this function's stack frame is too large: the limit is just under 2 GiB");
+    }
+    let mut depth = 8;
+    if frame.has_frame_pointer {
+        put!(printer.text, "\tpushq %rbp\n\t.cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16\n");
+        put!(printer.text, "\tmovq %rsp, %rbp\n\t.cfi_def_cfa_register %rbp\n");
+        depth = 16;
+    }
+    for reg in shape.saved.iter() {
+        depth += 8;
+        put!(printer.text, "\tpushq %", regs::name(reg, 8), '\n');
+        describe_depth(printer, depth);
+    }
+    describe_saved(printer, &shape);
+    allocate(printer, depth, shape.allocated_bytes);
+    if frame.is_realigned() {
+        put!(
+            printer.text,
+            "\taddq $",
+            frame.align - STACK_ALIGN,
+            ", %rsp\n\tandq $-",
+            frame.align,
+            ", %rsp\n"
+        );
+    }
+    if frame.has_base_pointer() {
+        put!(printer.text, "\tmovq %rsp, %rbx\n");
+    }
+}
+
+/// Moves the stack pointer down, and touches each page on the way.
+fn allocate(printer: &mut Printer, mut depth: i64, bytes: i64) {
+    let (end, pages) = (depth + bytes, bytes / PAGE);
+    if pages > MAX_UNROLLED_PAGES {
+        probe_in_loop(printer, depth, pages * PAGE);
+        depth += pages * PAGE;
+    }
+    while depth < end {
+        let step = PAGE.min(end - depth);
+        depth += step;
+        put!(printer.text, "\tsubq $", step, ", %rsp\n");
+        describe_depth(printer, depth);
+        if step == PAGE {
+            put!(printer.text, "\ttestq %rsp, (%rsp)\n");
+        }
+    }
+}
+
+/// The loop borrows r11, which may be live, and keeps it in the top word of what it allocates.
+fn probe_in_loop(printer: &mut Printer, depth: i64, bytes: i64) {
+    let tracks_stack_pointer = !printer.code.frame.has_frame_pointer;
+    put!(printer.text, "\tmovq %r11, -8(%rsp)\n\tleaq -", bytes, "(%rsp), %r11\n");
+    if tracks_stack_pointer {
+        put!(printer.text, "\t.cfi_def_cfa %r11, ", depth + bytes, '\n');
+    }
+    put!(printer.text, "1:\n\tsubq $", PAGE, ", %rsp\n\ttestq %rsp, (%rsp)\n\tcmpq %r11, %rsp\n\tjne 1b\n");
+    if tracks_stack_pointer {
+        put!(printer.text, "\t.cfi_def_cfa_register %rsp\n");
+    }
+    put!(printer.text, "\tmovq ", bytes - 8, "(%rsp), %r11\n");
+}
+
+pub fn epilogue(printer: &mut Printer) {
+    let frame = &printer.code.frame;
+    let shape = Shape::of(frame);
+    let mut depth = shape.pushed_bytes;
+    if frame.is_dynamic || frame.is_realigned() {
+        put!(printer.text, "\tleaq ", 16 - depth, "(%rbp), %rsp\n");
+    } else if shape.allocated_bytes > 0 {
+        put!(printer.text, "\taddq $", shape.allocated_bytes, ", %rsp\n");
+        describe_depth(printer, depth);
+    }
+    for reg in (0..16).rev().map(Reg::int).filter(|&reg| shape.saved.contains(reg)) {
+        depth -= 8;
+        put!(printer.text, "\tpopq %", regs::name(reg, 8), '\n');
+        describe_depth(printer, depth);
+    }
+    if frame.has_frame_pointer {
+        put!(printer.text, "\tpopq %rbp\n\t.cfi_def_cfa %rsp, 8\n");
+    }
+}
+
+pub fn describe(printer: &mut Printer) {
+    let shape = Shape::of(&printer.code.frame);
+    if printer.code.frame.has_frame_pointer {
+        put!(printer.text, "\t.cfi_def_cfa %rbp, 16\n\t.cfi_offset %rbp, -16\n");
+    }
+    describe_depth(printer, shape.pushed_bytes + shape.allocated_bytes);
+    describe_saved(printer, &shape);
+}
+
+pub fn describe_none(printer: &mut Printer) {
+    let frame = &printer.code.frame;
+    let frame_pointer = if frame.has_frame_pointer { RBP.into() } else { RegSet::EMPTY };
+    put!(printer.text, "\t.cfi_def_cfa %rsp, 8\n");
+    for reg in (Shape::of(frame).saved | frame_pointer).iter() {
+        put!(printer.text, "\t.cfi_restore %", regs::name(reg, 8), '\n');
+    }
+}
+
+/// Says how far below the CFA the stack pointer is, unless the frame pointer tells that.
+fn describe_depth(printer: &mut Printer, depth: i64) {
+    if !printer.code.frame.has_frame_pointer {
+        put!(printer.text, "\t.cfi_def_cfa_offset ", depth, '\n');
+    }
+}
+
+fn describe_saved(printer: &mut Printer, shape: &Shape) {
+    let mut depth = shape.pushed_bytes - 8 * i64::from(shape.saved.len());
+    for reg in shape.saved.iter() {
+        depth += 8;
+        put!(printer.text, "\t.cfi_offset %", regs::name(reg, 8), ", -", depth, '\n');
+    }
+}

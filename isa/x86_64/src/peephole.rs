@@ -1,0 +1,164 @@
+//! Improves each block once its registers are known, mostly by knowing where the flags are live.
+
+use crate::MACHINE;
+use crate::insts::*;
+use crate::operands::{Alu, Cond};
+use nilas_isa::{Code, MachineInst, OpcodeTraits, Operand, Reg, Span};
+
+/// How many instructions may stand between a comparison and one whose flags it repeats.
+const MAX_DISTANCE: usize = 6;
+
+/// Which of the flags a later instruction reads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Live {
+    Nothing,
+    ZeroAndSign,
+    All,
+}
+
+pub fn polish(code: &mut Code) {
+    let mut insts = Vec::new();
+    for block in code.blocks.keys() {
+        let span = code.blocks[block].insts;
+        insts.clear();
+        for &inst in &code.insts[span.range()] {
+            if !repeats_comparison(code, &insts, &inst) {
+                push_clearing_early(code, &mut insts, inst);
+            }
+        }
+        use_dead_flags(code, &mut insts);
+        code.blocks[block].insts = if insts.len() <= span.len() {
+            let span = Span { end: span.start + insts.len() as u32, ..span };
+            code.insts[span.range()].copy_from_slice(&insts);
+            span
+        } else {
+            Span::push(&mut code.insts, insts.iter().copied())
+        };
+    }
+}
+
+fn has(inst: &MachineInst, traits: OpcodeTraits) -> bool {
+    MACHINE.info(inst).traits.intersects(traits)
+}
+
+fn writes(code: &Code, inst: &MachineInst, reg: Reg) -> bool {
+    let is_output =
+        |operand: &Operand| matches!(operand, Operand::Reg(it) if !it.role.is_use() && it.reg == Some(reg));
+    code.operands_of(inst).iter().any(is_output)
+}
+
+/// Whether the flags still hold the outcome of the same comparison of registers and numbers.
+fn repeats_comparison(code: &Code, earlier: &[MachineInst], inst: &MachineInst) -> bool {
+    if !matches!(inst.opcode, CMP | TEST | FCMP) {
+        return false;
+    }
+    let operands = code.operands_of(inst);
+    let is_same = |(a, b): (&Operand, &Operand)| match a {
+        Operand::Reg(_) => a.reg() == b.reg(),
+        Operand::Imm(_) => a == b,
+        _ => false,
+    };
+    for other in earlier.iter().rev().take(MAX_DISTANCE) {
+        if has(other, OpcodeTraits::WRITES_FLAGS) {
+            return (other.opcode, other.size) == (inst.opcode, inst.size)
+                && operands.iter().zip(code.operands_of(other)).all(is_same);
+        }
+        if operands.iter().filter_map(Operand::reg).any(|reg| writes(code, other, reg)) {
+            return false;
+        }
+    }
+    false
+}
+
+/// Clearing a register before the comparison is cheaper than extending the byte that is set after it.
+fn push_clearing_early(code: &Code, insts: &mut Vec<MachineInst>, mut inst: MachineInst) {
+    if inst.opcode == SET
+        && let Some(comparison) = insts.last().filter(|last| matches!(last.opcode, CMP | TEST | BT | FCMP))
+        && let target = code.operands_of(&inst)[0].reg()
+        && code.operands_of(comparison).iter().all(|operand| operand.reg() != target)
+    {
+        insts.insert(insts.len() - 1, MachineInst { opcode: ZERO, ..inst });
+        inst.opcode = SET_BYTE;
+    }
+    insts.push(inst);
+}
+
+/// Walks backward, and picks the shorter forms that the live flags allow.
+fn use_dead_flags(code: &mut Code, insts: &mut Vec<MachineInst>) {
+    let mut live = Live::Nothing;
+    let mut kept = insts.len();
+    for index in (0..insts.len()).rev() {
+        let mut inst = insts[index];
+        let first = inst.operands.start as usize;
+        match (inst.opcode, code.operands_of(&inst)) {
+            (MOV_IMM, [_, Operand::Imm(0)]) if live == Live::Nothing => inst.opcode = ZERO,
+            (SUM | SUM_IMM, _) if live == Live::Nothing => add_in_place(code, &mut inst),
+            (CMP, &[Operand::Imm(0), tested @ Operand::Reg(_)]) => {
+                if are_flags_set_by(code, &mut insts[..index], &inst, live) {
+                    continue;
+                }
+                (inst.opcode, code.operands[first]) = (TEST, tested);
+            }
+            _ => {}
+        }
+        if inst.opcode == ALU && inst.variant == Alu::Add as u8 && live < Live::All {
+            match code.operands[first + 2] {
+                Operand::Imm(1) => inst.opcode = INC,
+                Operand::Imm(-1) => inst.opcode = DEC,
+                _ => {}
+            }
+        }
+        live = live_before(&inst, live);
+        kept -= 1;
+        insts[kept] = inst;
+    }
+    insts.drain(..kept);
+}
+
+fn live_before(inst: &MachineInst, after: Live) -> Live {
+    let traits = MACHINE.info(inst).traits;
+    let passing = if traits.contains(OpcodeTraits::WRITES_FLAGS) { Live::Nothing } else { after };
+    if !traits.contains(OpcodeTraits::READS_FLAGS) {
+        return passing;
+    }
+    // One that reads the carry has no condition, and so variant 0, which is `Cond::O`.
+    let is_simple = matches!(Cond::of(inst.variant), Cond::E | Cond::Ne | Cond::S | Cond::Ns);
+    passing.max(if is_simple { Live::ZeroAndSign } else { Live::All })
+}
+
+/// Turns `lea` into `add`, if the sum replaces one of its terms.
+fn add_in_place(code: &mut Code, inst: &mut MachineInst) {
+    let [sum, lhs, rhs] = &mut code.operands[inst.operands.range()] else { return };
+    if sum.reg() == rhs.reg() {
+        std::mem::swap(lhs, rhs);
+    }
+    if sum.reg() == lhs.reg() {
+        (inst.opcode, inst.variant) = (ALU, Alu::Add as u8);
+    }
+}
+
+/// Whether the instruction that computed a register can stand for its comparison with 0.
+fn are_flags_set_by(
+    code: &mut Code,
+    earlier: &mut [MachineInst],
+    comparison: &MachineInst,
+    live: Live,
+) -> bool {
+    let Some(reg) = code.operands_of(comparison)[1].reg() else { return false };
+    let interferes = |inst: &&mut MachineInst| {
+        has(inst, OpcodeTraits::WRITES_FLAGS | OpcodeTraits::READS_FLAGS) || writes(code, inst, reg)
+    };
+    let Some(source) = earlier.iter_mut().rev().take(MAX_DISTANCE).find(interferes) else { return false };
+    if source.size != comparison.size || !writes(code, source, reg) {
+        return false;
+    }
+    if matches!(source.opcode, SUM | SUM_IMM) && live < Live::All {
+        add_in_place(code, source);
+    }
+    match source.opcode {
+        // The bitwise operations clear the carry and overflow flags, as the comparison would.
+        ALU => source.variant != Alu::Add as u8 || live < Live::All,
+        SUB | NEG => live < Live::All,
+        _ => false,
+    }
+}

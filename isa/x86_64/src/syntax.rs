@@ -1,0 +1,229 @@
+//! Prints instructions in AT&T syntax.
+
+use crate::operands::{Alu, Cond, INDEXED, SCALE_SHIFT, Shift, rules::TEMPLATES};
+use crate::{X86_64, frame, insts, regs};
+use nilas_emit::{LocalLabel, OperandSyntax, Printer, Sense, Syntax};
+use nilas_isa::{Address, Anchor, MachineInst, Opcode, Operand, Reg, RegClass, put};
+use nilas_lower::Mem;
+
+impl Syntax for X86_64 {
+    fn instruction(&self, printer: &mut Printer, inst: &MachineInst) {
+        match inst.opcode {
+            Opcode::ENTRY => {}
+            Opcode::MOVE => print_move(printer, printer.code.operands_of(inst), inst.size),
+            Opcode::PROLOGUE => frame::prologue(printer),
+            Opcode::EPILOGUE => frame::epilogue(printer),
+            insts::ASM => nilas_emit::print_asm(self, printer, inst),
+            Opcode(row) => {
+                nilas_emit::print_row(self, printer, inst, TEMPLATES[usize::from(row - Opcode::FIRST_ROW)])
+            }
+        }
+    }
+
+    fn branch(&self, printer: &mut Printer, inst: &MachineInst, sense: Sense, target: LocalLabel) {
+        let cond = Cond::of(inst.variant);
+        match if sense == Sense::Direct { cond } else { cond.negated() } {
+            Cond::EqualAndOrdered => put!(printer.text, "\tjp 1f\n\tje ", target, "\n1:\n"),
+            Cond::UnequalOrUnordered => put!(printer.text, "\tjne ", target, "\n\tjp ", target, '\n'),
+            cond => put!(printer.text, "\tj", <&str>::from(cond), ' ', target, '\n'),
+        }
+    }
+
+    fn jump(&self, printer: &mut Printer, target: LocalLabel) {
+        put!(printer.text, "\tjmp ", target, '\n');
+    }
+
+    fn describe_frame(&self, printer: &mut Printer) {
+        frame::describe(printer);
+    }
+
+    fn describe_no_frame(&self, printer: &mut Printer) {
+        frame::describe_none(printer);
+    }
+
+    fn instruction_align_log2(&self) -> u8 {
+        0
+    }
+}
+
+impl OperandSyntax for X86_64 {
+    #[inline]
+    fn operand(&self, printer: &mut Printer, operands: &[Operand], size: u8, modifier: Option<char>) {
+        match (operands[0], modifier) {
+            (Operand::Reg(_), _) => {
+                print_reg(printer, allocated(&operands[0]), modified_size(size, modifier))
+            }
+            (Operand::Imm(number), Some('c' | 'P')) => put!(printer.text, number),
+            (Operand::Imm(number), _) => put!(printer.text, '$', number),
+            (Operand::Spilled { slot, .. }, _) => {
+                print_address(printer, Mem::at(Anchor::Slot(slot)).address, &[])
+            }
+            (Operand::Address(address), Some('c')) => print_symbolic(printer, address),
+            (Operand::Address(address), Some('P')) => print_callee(printer, address),
+            (Operand::Address(address), _) => {
+                let offset = address.offset + if modifier == Some('H') { 8 } else { 0 };
+                print_address(printer, Address { offset, ..address }, &operands[1..]);
+            }
+            (Operand::Clobbers(_), _) => unreachable!("no template names the clobbers"),
+        }
+    }
+
+    #[inline]
+    fn word(&self, printer: &mut Printer, inst: &MachineInst, key: char) {
+        let text = &mut printer.text;
+        match key {
+            'w' => put!(*text, integer_suffix(inst.size)),
+            'f' => put!(*text, float_suffix(inst.size)),
+            'x' => put!(
+                *text,
+                if inst.size == 4 {
+                    's'
+                } else if inst.size == 8 {
+                    'l'
+                } else {
+                    't'
+                }
+            ),
+            'c' => put!(*text, <&str>::from(Cond::of(inst.variant))),
+            'a' => put!(*text, <&str>::from(Alu::from_repr(inst.variant).expect("the variant is an `Alu`"))),
+            's' => {
+                put!(*text, <&str>::from(Shift::from_repr(inst.variant).expect("the variant is a `Shift`")))
+            }
+            // Bit 3 keeps an inexact result from raising an exception.
+            'r' => put!(*text, inst.variant | 8),
+            'd' => put!(*text, if inst.size == 8 { "cqto" } else { "cltd" }),
+            'A' => put!(*text, printer.code.frame.align),
+            'o' => put!(*text, printer.code.frame.outgoing_bytes),
+            _ => unreachable!("insts.rs lists the words"),
+        }
+    }
+
+    fn asm_operand(
+        &self,
+        printer: &mut Printer,
+        operands: &[Operand],
+        size: u8,
+        modifier: Option<char>,
+    ) -> Option<()> {
+        let is_size = matches!(modifier, None | Some('b' | 'w' | 'k' | 'q' | 'x'));
+        match (*operands.first()?, modifier) {
+            (Operand::Reg(operand), Some('h')) => {
+                put!(printer.text, '%', *regs::HIGH_BYTE_NAMES.get(operand.reg?.index())?)
+            }
+            (Operand::Reg(operand), Some('a')) => put!(printer.text, "(%", regs::name(operand.reg?, 8), ')'),
+            (Operand::Reg(operand), Some('V')) => put!(printer.text, regs::name(operand.reg?, size)),
+            (Operand::Imm(number), Some('n')) => put!(printer.text, number.wrapping_neg()),
+            (Operand::Imm(_), Some('c' | 'P' | 'a')) => self.operand(printer, operands, size, Some('c')),
+            (Operand::Address(address), Some('c' | 'P')) if size > 0 => print_symbolic(printer, address),
+            (Operand::Address(address), _) if size > 0 && is_size => {
+                put!(printer.text, '$');
+                print_symbolic(printer, address);
+            }
+            (Operand::Address(_), Some('a' | 'P')) => self.operand(printer, operands, size, None),
+            (Operand::Address(_), Some('H')) => self.operand(printer, operands, size, modifier),
+            _ if is_size => self.operand(printer, operands, size, modifier),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn comment(&self) -> &'static str {
+        "#"
+    }
+}
+
+#[inline]
+fn integer_suffix(size: u8) -> char {
+    match size {
+        1 => 'b',
+        2 => 'w',
+        4 => 'l',
+        _ => 'q',
+    }
+}
+
+fn float_suffix(size: u8) -> &'static str {
+    match size {
+        4 => "ss",
+        8 => "sd",
+        _ => "ups",
+    }
+}
+
+#[inline]
+fn modified_size(size: u8, modifier: Option<char>) -> u8 {
+    match modifier {
+        Some('b') => 1,
+        Some('w') => 2,
+        Some('k') => 4,
+        Some('q') => 8,
+        _ => size,
+    }
+}
+
+#[inline]
+fn allocated(operand: &Operand) -> Reg {
+    operand.reg().expect("the operand has a register")
+}
+
+#[inline]
+fn print_reg(printer: &mut Printer, reg: Reg, size: u8) {
+    put!(printer.text, '%', regs::name(reg, size));
+}
+
+fn print_move(printer: &mut Printer, operands: &[Operand], size: u8) {
+    let [to, from] = [operands[0], operands[1]];
+    match to.reg().or(from.reg()).map(Reg::class) {
+        Some(RegClass::Int) => put!(printer.text, if size > 4 { "\tmovq " } else { "\tmovl " }),
+        Some(RegClass::Float) if to.reg().and(from.reg()).is_some() => put!(printer.text, "\tmovaps "),
+        Some(RegClass::Float) => put!(printer.text, "\tmov", float_suffix(size), ' '),
+        None => {
+            let Operand::Spilled { vreg, .. } = to else {
+                unreachable!("a move's ends are registers or slots")
+            };
+            let scratch = Operand::fixed(vreg, nilas_isa::Role::Use, regs::SCRATCH);
+            print_move(printer, &[scratch, from], size);
+            return print_move(printer, &[to, scratch], size);
+        }
+    }
+    X86_64.operand(printer, &[from], size.max(4), None);
+    put!(printer.text, ", ");
+    X86_64.operand(printer, &[to], size.max(4), None);
+    put!(printer.text, '\n');
+}
+
+fn print_symbolic(printer: &mut Printer, address: Address) {
+    printer.anchor(address.anchor);
+    match address.offset {
+        0 => {}
+        1.. => put!(printer.text, '+', address.offset),
+        _ => put!(printer.text, address.offset),
+    }
+}
+
+fn print_callee(printer: &mut Printer, address: Address) {
+    printer.anchor(address.anchor);
+    if !matches!(address.anchor, Anchor::Symbol(symbol) if printer.module[symbol].is_near()) {
+        put!(printer.text, "@PLT");
+    }
+}
+
+fn print_address(printer: &mut Printer, address: Address, registers: &[Operand]) {
+    let is_based = address.mode & Mem::BASED != 0;
+    let located =
+        if is_based { Some((allocated(&registers[0]), 0)) } else { frame::locate(printer, address.anchor) };
+    let Some((base, distance)) = located else {
+        print_symbolic(printer, address);
+        return put!(printer.text, "(%rip)");
+    };
+    let offset = distance + i64::from(address.offset);
+    if offset != 0 {
+        put!(printer.text, offset);
+    }
+    put!(printer.text, "(%", regs::name(base, 8));
+    if address.mode & INDEXED != 0 {
+        put!(printer.text, ",%", regs::name(allocated(&registers[usize::from(is_based)]), 8));
+        put!(printer.text, ["", ",2", ",4", ",8"][usize::from(address.mode >> SCALE_SHIFT)]);
+    }
+    put!(printer.text, ')');
+}

@@ -1,0 +1,58 @@
+//! What an ISA supplies for lowering.
+
+use crate::{AsmDialect, Lowering, Mem, legalize};
+use nilas_ir::{FunctionInfo, Result, Type, Value};
+use nilas_isa::{Code, Convention, Machine, VReg};
+use std::ops::DerefMut;
+
+pub trait InstructionSet: Sync {
+    fn machine(&self) -> &'static Machine;
+
+    fn convention(&self) -> &'static Convention;
+
+    fn asm_dialect(&self) -> &'static AsmDialect;
+
+    /// What is native in a function, given its features.
+    fn legalize_target(&self, function: &FunctionInfo) -> Box<dyn legalize::Target>;
+
+    /// Wraps the lowering in the ISA's selector, and calls [`crate::select_function`].
+    fn select(&self, lowering: Lowering) -> Result<()>;
+
+    /// Improves code whose registers and frame are final. The result is no longer fit for the checker.
+    fn polish(&self, code: &mut Code);
+}
+
+/// The ISLE terms that shared code calls. `nilas_isle` generates the implementation.
+pub trait Select<'a>: DerefMut<Target = Lowering<'a>> {
+    /// Computes a value, unless no rule matches. Calls, assembly and `result` never come here.
+    fn lower(&mut self, value: Value) -> Option<VReg>;
+    /// Does an operation that has no value. Of the exits, that is `branch`, `switch`, `jump_indirect` and
+    /// `trap`; see [`nilas_isa::Exit`] for what each must end with.
+    fn lower_effect(&mut self, value: Value) -> Option<()>;
+
+    /// The memory that a pointer points to, in a form that inline assembly can use.
+    fn address(&mut self, pointer: Value) -> Mem;
+    fn address_of(&mut self, mem: Mem) -> VReg;
+    fn load_from(&mut self, ty: Type, mem: Mem) -> VReg;
+    fn store_to(&mut self, ty: Type, reg: VReg, mem: Mem);
+    fn store_value(&mut self, value: Value, mem: Mem);
+    /// Copies many bytes without a call, which would overwrite the stack arguments.
+    fn copy_bytes(&mut self, to: VReg, from: VReg, bytes: i64);
+
+    fn constant(&mut self, number: i64) -> VReg;
+    /// To 64 bits.
+    fn zero_extended(&mut self, value: Value) -> VReg;
+    fn sign_extended(&mut self, size: u8, value: Value) -> VReg;
+
+    // Shared code appends operands to the last instruction that each of these four emits.
+    fn emit_call(&mut self, callee: Value);
+    /// It follows the epilogue, so it may use neither the frame nor a callee-saved register.
+    fn emit_tail_call(&mut self, callee: Value);
+    fn emit_return(&mut self);
+    /// The template is the instruction's only operand.
+    fn emit_asm(&mut self, template: Mem);
+
+    /// For [`nilas_isa::Location::FloatStack`].
+    fn push_float_result(&mut self, value: Value) -> Option<()>;
+    fn pop_float_result(&mut self) -> Option<VReg>;
+}
