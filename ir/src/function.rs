@@ -213,6 +213,13 @@ impl Function {
         }
     }
 
+    /// Each use of a value in a handler, on its edges too.
+    pub fn uses(&self, handler: HandlerId) -> impl Iterator<Item = Value> {
+        let body = self.body(handler).iter().filter(|&&value| self.insts.is_valid(value));
+        let edge_args = self[handler].edges.iter().flat_map(|edge| self.edge_args(edge));
+        body.flat_map(|&value| self.operands(value)).chain(edge_args).copied()
+    }
+
     /// The sign-extended value of an integer constant of at most 64 bits.
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<i64> {

@@ -15,6 +15,7 @@ mod module;
 mod op;
 mod record;
 mod signature;
+pub mod text;
 mod types;
 mod variables;
 mod verify;

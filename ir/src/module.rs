@@ -157,6 +157,21 @@ pub enum Inline {
     Never,
 }
 
+impl Piece {
+    pub fn size(&self) -> u64 {
+        match *self {
+            Piece::Bytes(ref bytes) => bytes.len() as u64,
+            Piece::Zeros(count) => count,
+            Piece::Address { .. } => Type::PTR.bytes().into(),
+            Piece::Distance { bytes, .. } => bytes.into(),
+        }
+    }
+
+    pub(crate) fn natural_align(&self) -> u32 {
+        if matches!(self, Piece::Bytes(_) | Piece::Zeros(_)) { 1 } else { self.size() as u32 }
+    }
+}
+
 impl Linkage {
     /// Whether this module's output defines the symbol.
     pub fn is_defined(self) -> bool {

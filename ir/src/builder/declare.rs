@@ -21,6 +21,10 @@ pub enum Aggregate {
 impl Layout {
     /// No layout or piece of data is larger.
     pub const MAX_SIZE: u64 = 1 << 47;
+
+    pub(crate) fn scalar(ty: Type) -> Layout {
+        Layout { name: None, size: ty.align().into(), align: ty.align(), shape: Shape::Scalar(ty) }
+    }
 }
 
 fn refusal(message: impl Into<String>) -> Error {
@@ -90,16 +94,17 @@ impl Module {
 
     /// The layout of one value of a scalar type.
     pub fn scalar_layout(&mut self, ty: Type) -> LayoutId {
-        *self.scalar_layouts.entry(ty).or_insert_with(|| {
-            let (size, align) = (ty.align().into(), ty.align());
-            self.layouts.push(Layout { name: None, size, align, shape: Shape::Scalar(ty) })
-        })
+        *self.scalar_layouts.entry(ty).or_insert_with(|| self.layouts.push(Layout::scalar(ty)))
     }
 
     pub fn array_layout(&mut self, element: LayoutId, count: u64) -> Result<LayoutId> {
+        self.arrange_array(element, count).map(|layout| self.layouts.push(layout))
+    }
+
+    pub(crate) fn arrange_array(&self, element: LayoutId, count: u64) -> Result<Layout> {
         let &Layout { size, align, .. } = self.layout(element)?;
         let size = within_limit(size.saturating_mul(count))?;
-        Ok(self.layouts.push(Layout { name: None, size, align, shape: Shape::Array { element, count } }))
+        Ok(Layout { name: None, size, align, shape: Shape::Array { element, count } })
     }
 
     /// A struct as C lays it out.
@@ -114,18 +119,25 @@ impl Module {
         name: &str,
         fields: &[(&str, LayoutId)],
     ) -> Result<LayoutId> {
-        let mut layout = self.arrange(kind, fields)?;
+        let mut layout = self.arrange(kind, fields, &[])?;
         layout.name = (!name.is_empty()).then(|| name.into());
         Ok(self.layouts.push(layout))
     }
 
-    pub(crate) fn arrange(&self, kind: Aggregate, fields: &[(&str, LayoutId)]) -> Result<Layout> {
+    /// Places the fields, but for those whose offsets are given.
+    pub(crate) fn arrange(
+        &self,
+        kind: Aggregate,
+        fields: &[(&str, LayoutId)],
+        offsets: &[Option<u64>],
+    ) -> Result<Layout> {
         let (mut size, mut align) = (0u64, 1);
         let mut placed = Vec::with_capacity(fields.len());
         for &(name, layout) in fields {
             let field = self.layout(layout)?;
             let field_align = if kind == Aggregate::Packed { 1 } else { field.align.max(1) };
             let offset = if kind == Aggregate::Union { 0 } else { size.next_multiple_of(field_align.into()) };
+            let offset = offsets.get(placed.len()).copied().flatten().unwrap_or(offset);
             size = within_limit(size.max(offset.saturating_add(field.size)))?;
             align = align.max(field_align);
             placed.push(LayoutField { name: name.into(), offset, layout });
@@ -150,6 +162,12 @@ impl Module {
         self.records
             .get(id)
             .map(|record| if record.allocator.is_some() { Type::PTR } else { Type::record(id) })
+    }
+
+    /// How messages write a type.
+    pub fn type_name(&self, ty: Type) -> String {
+        let record = ty.as_record().and_then(|record| self.records.get(record));
+        record.map_or_else(|| ty.to_string(), |record| record.name.clone())
     }
 
     pub fn record_field(&self, member: Member) -> Option<&RecordField> {

@@ -93,7 +93,7 @@ impl<'a> Checker<'a> {
                 let declared = declared.ok_or_else(|| refuse!("there is no such variable"))?;
                 let found = if inst.op == Op::Get { inst.ty } else { last };
                 check_value_type(self.module, declared)?;
-                let name = |ty| self.type_name(ty);
+                let name = |ty| self.module.type_name(ty);
                 require!(
                     declared == found,
                     "the variable is `{}`, but is given `{}`",

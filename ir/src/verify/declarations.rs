@@ -18,9 +18,7 @@ pub fn verify_declarations(module: &Module) -> Result<()> {
     for (class, info) in module.alias_classes.iter().skip(1) {
         require!(info.parent < class, "the alias class `{}` is declared before its parent", info.name);
     }
-    for (id, layout) in &module.layouts {
-        check_layout(module, id, layout)?;
-    }
+    module.layouts.keys().try_for_each(|id| check_layout(module, id))?;
     let mut record_parts = Vec::new();
     for record in module.records.values() {
         record_parts.push(check_record(module, record, &record_parts)?);
@@ -36,7 +34,8 @@ pub fn verify_declarations(module: &Module) -> Result<()> {
     check_missing_bodies(module)
 }
 
-fn check_layout(module: &Module, id: LayoutId, layout: &Layout) -> Result<()> {
+pub(crate) fn check_layout(module: &Module, id: LayoutId) -> Result<()> {
+    let layout = &module.layouts[id];
     let name = || layout.name.clone().unwrap_or_else(|| id.to_string());
     check_alignment(layout.align.into())?;
     require!(layout.size <= Layout::MAX_SIZE, "`{}` has more than 2^47 bytes", name());
@@ -126,15 +125,10 @@ fn is_zeroed(data: &Data) -> bool {
 fn check_data(module: &Module, data: &Data) -> Result<()> {
     let mut size = 0u64;
     for piece in &data.pieces {
-        size = size.saturating_add(match *piece {
-            Piece::Bytes(ref bytes) => bytes.len() as u64,
-            Piece::Zeros(count) => count,
-            Piece::Address { .. } => 8,
-            Piece::Distance { bytes, .. } => {
-                require!(matches!(bytes, 1 | 2 | 4 | 8), "a distance has 1, 2, 4 or 8 bytes");
-                bytes.into()
-            }
-        });
+        size = size.saturating_add(piece.size());
+        if let Piece::Distance { bytes, .. } = piece {
+            require!(matches!(bytes, 1 | 2 | 4 | 8), "a distance has 1, 2, 4 or 8 bytes");
+        }
         for place in places(piece) {
             match place {
                 Place::Label(label) => check_function(module, label.function)?,
@@ -242,12 +236,8 @@ fn used_symbols(module: &Module) -> EntitySet<Symbol> {
 }
 
 fn symbols_in(function: &Function, cfg: &Cfg) -> impl Iterator<Item = Symbol> {
-    let uses = cfg.order().iter().flat_map(move |&handler| {
-        let body = function.body(handler).iter().filter(|&&value| function.insts.is_valid(value));
-        let edge_args = function[handler].edges.iter().flat_map(|edge| function.edge_args(edge));
-        body.flat_map(|&value| function.operands(value)).chain(edge_args)
-    });
-    uses.filter_map(|&value| function.insts.get(value))
+    let uses = cfg.order().iter().flat_map(|&handler| function.uses(handler));
+    uses.filter_map(|value| function.insts.get(value))
         .filter(|inst| inst.op == Op::Symbol)
         .map(|inst| inst.get())
 }

@@ -9,8 +9,8 @@ mod declarations;
 mod exits;
 mod types;
 
-pub(crate) use declarations::is_thread_local;
 pub use declarations::verify_declarations;
+pub(crate) use declarations::{check_alignment, check_layout, is_thread_local};
 
 use crate::{Function, Module, Result, Symbol};
 use std::cell::RefCell;

@@ -120,7 +120,7 @@ impl Checker<'_> {
         require!(wanted == given, "{}", Error::miscount(&taker(self), noun, wanted, given));
         for (index, (&value, expected)) in values.iter().zip(types).enumerate() {
             if self.use_of(value)? != expected {
-                let (number, expected) = (index + 1, self.type_name(expected));
+                let (number, expected) = (index + 1, self.module.type_name(expected));
                 let error = refuse!("{noun} {number} of {} must be `{expected}`", taker(self));
                 return Err(error.with_label(self.states_type(value)));
             }
@@ -128,24 +128,19 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub fn type_name(&self, ty: Type) -> String {
-        let record = ty.as_record().and_then(|record| self.module.records.get(record));
-        record.map_or_else(|| ty.to_string(), |record| record.name.clone())
-    }
-
     /// Says what type a value has.
     pub fn states_type(&self, value: Value) -> String {
         let subject = self.describe(value).unwrap_or_else(|| "the one given".into());
         match self.function[value].ty {
             Type::VOID => format!("{subject} is not a value"),
-            ty => format!("{subject} is `{}`", self.type_name(ty)),
+            ty => format!("{subject} is `{}`", self.module.type_name(ty)),
         }
     }
 
     #[cold]
     fn wrong_operand(&self, inst: &Inst, operand: Value, class: Class, previous: Type) -> Error {
         let (name, ty) = (inst.op.info().name, self.function[operand].ty);
-        let (found, previous) = (self.type_name(ty), self.type_name(previous));
+        let (found, previous) = (self.module.type_name(ty), self.module.type_name(previous));
         let error = match class {
             Class::Same => refuse!("`{name}` needs operands of one type, but has `{previous}` and `{found}`"),
             _ => refuse!("`{name}` needs {}, but has `{found}`", class.describe()),
@@ -167,7 +162,7 @@ impl Checker<'_> {
 
     #[cold]
     pub fn wrong_result(&self, inst: &Inst) -> Error {
-        let (info, ty) = (inst.op.info(), self.type_name(inst.ty));
+        let (info, ty) = (inst.op.info(), self.module.type_name(inst.ty));
         match info.result {
             Outcome::Stated(class) => refuse!("`{}` gives {}, not `{ty}`", info.name, class.describe()),
             _ => refuse!("this `{}` cannot have the type `{ty}`", info.name),

@@ -1,0 +1,201 @@
+//! A place in the tokens, and the ways to take one or to say why not.
+
+use super::types::TypeNames;
+use crate::text::lexer::{Kind, Token};
+use crate::text::literal::read_string;
+use crate::{Error, Module, Position, Result, Symbol};
+use std::borrow::Cow;
+
+pub struct Input<'s> {
+    source: &'s str,
+    tokens: &'s [Token],
+    place: usize,
+    pub names: TypeNames<'s>,
+}
+
+impl<'s> Input<'s> {
+    pub fn new(source: &'s str, tokens: &'s [Token]) -> Self {
+        Input { source, tokens, place: 0, names: TypeNames::default() }
+    }
+
+    pub fn place(&self) -> usize {
+        self.place
+    }
+
+    pub fn seek(&mut self, place: usize) {
+        self.place = place;
+    }
+
+    /// The tokens from here on, the last of which is `End`.
+    #[inline]
+    pub fn rest(&self) -> &'s [Token] {
+        &self.tokens[self.place..]
+    }
+
+    #[inline]
+    pub fn peek(&self) -> Token {
+        self.tokens[self.place]
+    }
+
+    pub fn previous(&self) -> Token {
+        self.tokens[self.place.saturating_sub(1)]
+    }
+
+    #[inline]
+    pub fn is(&self, kind: Kind) -> bool {
+        self.peek().kind == kind
+    }
+
+    /// Whether the token after the next is of this kind.
+    #[inline]
+    pub fn is_second(&self, kind: Kind) -> bool {
+        self.tokens.get(self.place + 1).is_some_and(|token| token.kind == kind)
+    }
+
+    #[inline]
+    pub fn text(&self, token: Token) -> &'s str {
+        &self.source[token.start as usize..token.end as usize]
+    }
+
+    /// The next token's text, if it is a word.
+    #[inline]
+    pub fn word(&self) -> Option<&'s str> {
+        self.is(Kind::Word).then(|| self.text(self.peek()))
+    }
+
+    #[inline]
+    pub fn bump(&mut self) -> Token {
+        let token = self.peek();
+        self.place += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    #[inline]
+    pub fn eat(&mut self, kind: Kind) -> bool {
+        let is_next = self.is(kind);
+        self.place += usize::from(is_next);
+        is_next
+    }
+
+    #[inline]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        self.word() == Some(word) && self.eat(Kind::Word)
+    }
+
+    #[inline]
+    pub fn expect(&mut self, kind: Kind, what: &str) -> Result<Token> {
+        if self.is(kind) { Ok(self.bump()) } else { Err(self.unexpected(what)) }
+    }
+
+    pub fn expect_word(&mut self, word: &str) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.unexpected(&format!("`{word}`"))) }
+    }
+
+    #[inline]
+    pub fn is_end_of_line(&self) -> bool {
+        matches!(self.peek().kind, Kind::Newline | Kind::CloseBrace | Kind::End)
+    }
+
+    #[inline]
+    pub fn end_of_line(&mut self) -> Result<()> {
+        if !self.is_end_of_line() {
+            return Err(self.unexpected("the end of the line"));
+        }
+        self.eat(Kind::Newline);
+        Ok(())
+    }
+
+    /// Whether a list goes on, taking what separates its items or the bracket that ends it.
+    #[inline]
+    pub fn has_more(&mut self, closer: Kind) -> Result<bool> {
+        let opens = matches!(self.previous().kind, Kind::OpenParen | Kind::OpenBracket | Kind::OpenBrace);
+        if opens || self.eat(Kind::Comma) || self.eat(Kind::Newline) || self.is(closer) {
+            return Ok(!self.eat(closer));
+        }
+        Err(self.unexpected(match closer {
+            Kind::CloseParen => "`,` or `)`",
+            Kind::CloseBracket => "`,` or `]`",
+            _ => "`,` or `}`",
+        }))
+    }
+
+    /// Reads `(a, b)`.
+    pub fn parenthesized<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect(Kind::OpenParen, "`(`")?;
+        let inner = read(self)?;
+        self.expect(Kind::CloseParen, "`)`")?;
+        Ok(inner)
+    }
+
+    pub fn comma(&mut self) -> Result<()> {
+        self.expect(Kind::Comma, "`,`").map(drop)
+    }
+
+    #[cold]
+    pub fn unexpected(&self, what: &str) -> Error {
+        let token = self.peek();
+        match token.kind {
+            Kind::Newline | Kind::End => {
+                let end = self.previous().end;
+                Error::new(Position(end), format!("expected {what}, found the end of the line"))
+                    .with_length(0)
+            }
+            _ => token.error(format!("expected {what}, found `{}`", self.text(token))),
+        }
+    }
+
+    /// The bytes between a token's quotes.
+    pub fn unquote(&self, token: Token) -> Result<Vec<u8>> {
+        let text = self.text(token);
+        let start = text.find('"').map_or(0, |quote| quote + 1);
+        read_string(&text[start..text.len() - 1]).map_err(|offset| {
+            Error::new(Position(token.start + (start + offset) as u32), "unknown escape")
+                .with_length(2)
+                .with_help(r#"the escapes are \n \t \r \0 \" \\ and \x with two hexadecimal digits"#)
+        })
+    }
+
+    pub fn utf8_string(&mut self) -> Result<String> {
+        let token = self.expect(Kind::String, "a string")?;
+        self.unquote_utf8(token)
+    }
+
+    fn unquote_utf8(&self, token: Token) -> Result<String> {
+        String::from_utf8(self.unquote(token)?).map_err(|_| token.error("this string must be UTF-8"))
+    }
+
+    pub fn symbol_name(&self, token: Token) -> Result<Cow<'s, str>> {
+        let name = &self.text(token)[1..];
+        Ok(if name.starts_with('"') { self.unquote_utf8(token)?.into() } else { name.into() })
+    }
+
+    pub fn symbol(&mut self, module: &Module) -> Result<Symbol> {
+        let token = self.expect(Kind::Global, "a symbol, such as `@name`")?;
+        let (written, name) = (self.text(token), self.symbol_name(token)?);
+        module.find(&name).ok_or_else(|| {
+            let error = token.error(format!("`{written}` is not declared"));
+            let help =
+                format!("import it with a line such as `func {written}(ptr) -> i32` or `data {written}`");
+            suggest(error.with_help(help), "@", &name, module.symbols().map(|symbol| module.name(symbol)))
+        })
+    }
+}
+
+/// Adds the name that was probably meant, if one is close.
+#[cold]
+pub fn suggest<'n>(
+    error: Error,
+    sigil: &str,
+    written: &str,
+    names: impl IntoIterator<Item = &'n str>,
+) -> Error {
+    const LONGEST: usize = 40;
+    let comparable =
+        names.into_iter().filter(|name| written.len() <= LONGEST && name.len().abs_diff(written.len()) <= 2);
+    match comparable.map(|name| (strsim::osa_distance(written, name), name)).min() {
+        Some((distance, name)) if distance * 3 <= written.len() => {
+            error.with_help(format!("did you mean `{sigil}{name}`?"))
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,124 @@
+//! Reads a module.
+//!
+//! Symbols may be used before they are declared, so the items are visited in rounds: symbols' names,
+//! then types in the order of the text, then symbols' declarations, then bodies.
+
+mod body;
+mod calls;
+mod data;
+mod exits;
+mod input;
+mod instructions;
+mod numbers;
+mod operands;
+mod signatures;
+mod symbols;
+mod types;
+
+use super::FORMAT_VERSION;
+use super::lexer::{Kind, Token, tokenize};
+use crate::{Error, Hook, Module, Position, Result};
+use input::Input;
+
+/// Reads Mach text. The module may still be ill-typed: see [`crate::verify`].
+pub fn parse(source: &str) -> Result<Module> {
+    read(source).map_err(|error| error.located_in(source))
+}
+
+fn read(source: &str) -> Result<Module> {
+    check_version(source)?;
+    let tokens = tokenize(source)?;
+    let (mut input, mut module) = (Input::new(source, &tokens), Module::default());
+    let (mut symbols, mut others) = (Vec::new(), Vec::new());
+    for start in item_starts(&tokens) {
+        input.seek(start);
+        match input.reserve_symbol(&mut module)? {
+            Some(symbol) => symbols.push((start, symbol)),
+            None => others.push(start),
+        }
+    }
+    for start in others {
+        input.seek(start);
+        input.item(&mut module)?;
+        input.end_of_line()?;
+    }
+    let mut bodies = Vec::new();
+    for (start, symbol) in symbols {
+        input.seek(start);
+        bodies.extend(input.declaration(&mut module, symbol)?);
+    }
+    let mut locals = body::Locals::default();
+    for body in bodies {
+        body::read(&mut input, &mut module, &mut locals, body)?;
+    }
+    Ok(module)
+}
+
+/// Runs before the lexer, which may not know the tokens of a later version.
+fn check_version(source: &str) -> Result<()> {
+    let mut rest = source.trim_start_matches('\u{feff}').trim_start();
+    while rest.starts_with(';') {
+        rest = rest.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+    }
+    let mut words = rest.split([';', '\n']).next().unwrap_or_default().split_whitespace();
+    match (words.next(), words.next()) {
+        (Some("mach"), Some(version))
+            if !version.parse().is_ok_and(|known| (1..=FORMAT_VERSION).contains(&known)) =>
+        {
+            let message =
+                format!("this text is Mach version {version}, but nilas reads version {FORMAT_VERSION}");
+            Err(Error::new(Position((source.len() - rest.len()) as u32), message))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn item_starts(tokens: &[Token]) -> Vec<usize> {
+    let (mut starts, mut depth) = (vec![0], 0);
+    for (index, token) in tokens.iter().enumerate() {
+        match token.kind {
+            Kind::OpenBrace => depth += 1,
+            Kind::CloseBrace => depth -= 1,
+            Kind::Newline if depth == 0 => starts.push(index + 1),
+            _ => {}
+        }
+    }
+    starts.retain(|&start| tokens[start].kind != Kind::End);
+    starts
+}
+
+impl Input<'_> {
+    /// An item that is not a symbol.
+    fn item(&mut self, module: &mut Module) -> Result<()> {
+        const ITEMS: &str = "a declaration, such as `func`, `data`, `const` or `layout`";
+        let (is_first, keyword) = (self.place() == 0, self.expect(Kind::Word, ITEMS)?);
+        match self.text(keyword) {
+            "mach" if is_first => drop(self.expect(Kind::Number, "a version")?),
+            "mach" => return Err(keyword.error("the `mach` line must come first")),
+            "target" => module.triple = Some(self.utf8_string()?),
+            "program" => module.is_program = true,
+            "asm" => module.assembly.push(self.utf8_string()?),
+            "layout" => self.layout_item(module)?,
+            "record" => self.record_item(module)?,
+            "class" => self.class_item(module)?,
+            "constructor" => {
+                let hook = self.hook(module)?;
+                module.constructors.push(hook);
+            }
+            "destructor" => {
+                let hook = self.hook(module)?;
+                module.destructors.push(hook);
+            }
+            word => return Err(keyword.error(format!("expected {ITEMS}, found `{word}`"))),
+        }
+        Ok(())
+    }
+
+    fn hook(&mut self, module: &Module) -> Result<Hook> {
+        let function = self.symbol(module)?;
+        Ok(Hook {
+            function,
+            priority: if self.eat_word("priority") { self.number(module)? } else { u16::MAX },
+        })
+    }
+}
