@@ -8,7 +8,7 @@ mod parse;
 mod print;
 
 pub use parse::parse;
-pub use print::{print, print_function};
+pub use print::{print, print_function, print_linear};
 
 /// What the `mach` line says. Text of a later version is refused.
 pub const FORMAT_VERSION: u32 = 1;

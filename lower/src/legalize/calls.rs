@@ -48,6 +48,10 @@ impl Rewriter<'_> {
         } else if plan.signature.results != signature.results {
             self.own_results = OwnResults::InHalves;
         }
+        if plan.forms.iter().any(|form| matches!(form, Form::Parts(..) | Form::ResultParts(..))) {
+            // That struct now lives in this frame, and any call may have been given its address.
+            self.function.calls.values_mut().for_each(|site| site.may_reuse_frame = false);
+        }
         for (param, form) in self.values(params).into_iter().zip(plan.forms) {
             match form {
                 Form::Value | Form::Copy(_) => self.keep_param(ENTRY, param),

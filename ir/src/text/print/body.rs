@@ -38,13 +38,30 @@ fn is_untyped(inst: &Inst) -> bool {
 }
 
 impl BodyPrinter<'_> {
+    fn estimates(&self, out: &mut Formatter, handler: HandlerId) -> Result {
+        let Some(linear) = self.locals.linear else { return Ok(()) };
+        write!(out, "  ; frequency {:.4}", linear.frequency(handler))?;
+        linear.loops.innermost(handler).map_or(Ok(()), |id| {
+            write!(
+                out,
+                ", loop {} at depth {}",
+                self.locals.handler(linear.loops.header(id)),
+                linear.loops.depth(id)
+            )
+        })
+    }
+
     fn handler(&self, out: &mut Formatter, handler: HandlerId) -> Result {
         let function = self.function;
         if handler != HandlerId::ENTRY {
             write!(
                 out,
                 "{}{}",
-                if function[handler].is_cold { "cold " } else { "" },
+                if self.locals.linear.map_or(function[handler].is_cold, |linear| linear.is_cold(handler)) {
+                    "cold "
+                } else {
+                    ""
+                },
                 self.locals.handler(handler)
             )?;
             let params = function.params(handler).iter().map(|&param| {
@@ -55,7 +72,9 @@ impl BodyPrinter<'_> {
             if !function.params(handler).is_empty() {
                 write!(out, "({})", commas(params))?;
             }
-            out.write_str(":\n")?;
+            out.write_str(":")?;
+            self.estimates(out, handler)?;
+            out.write_str("\n")?;
         }
         for &value in function.body(handler).iter().filter(|&&value| function[value].op != Op::Result) {
             out.write_str("    ")?;

@@ -5,13 +5,15 @@
 use super::names::Namespace;
 use crate::analysis::Cfg;
 use crate::text::{RESERVED_HANDLER_NAMES, is_numbered};
-use crate::{AsmId, CallId, Function, HandlerId, Op, SlotId, Type, Value};
+use crate::{AsmId, CallId, Function, HandlerId, Linear, Op, SlotId, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
 pub struct Locals<'f> {
     pub function: &'f Function,
+    /// If given, it decides the order, and its estimates are printed.
+    pub linear: Option<&'f Linear>,
     pub order: Vec<HandlerId>,
     /// The addresses of the slots that are used.
     pub slots: Vec<Value>,
@@ -59,11 +61,11 @@ impl ValueNames {
 }
 
 impl<'f> Locals<'f> {
-    pub fn new(function: &'f Function) -> Self {
-        let order = order(function);
+    pub fn new(function: &'f Function, linear: Option<&'f Linear>) -> Self {
+        let order = linear.map_or_else(|| order(function), |linear| linear.order().to_vec());
         let slots = used_slots(function, &order);
         let (values, results, handlers) = Default::default();
-        let mut locals = Locals { function, order, slots, values, results, handlers };
+        let mut locals = Locals { function, linear, order, slots, values, results, handlers };
         locals.name_values();
         let mut names = Namespace::reserving(RESERVED_HANDLER_NAMES.iter().copied());
         for (&handler, number) in locals.order.iter().zip(0..) {

@@ -9,8 +9,8 @@ mod types;
 use super::literal::quoted;
 use super::{EFFECT_MARKS, FORMAT_VERSION, INLINE_WORDS, REGIONS};
 use crate::{
-    Declaration, Effects, Function, FunctionInfo, HandlerId, Inline, Linkage, Module, Param, Passing, Region,
-    Symbol, SymbolKind, Visibility,
+    Declaration, Effects, Function, FunctionInfo, HandlerId, Inline, Linear, Linkage, Module, Param, Passing,
+    Region, Signature, Symbol, SymbolKind, Visibility,
 };
 use cranelift_entity::EntityRef;
 use locals::Locals;
@@ -27,6 +27,23 @@ pub fn print(module: &Module) -> String {
 pub fn print_function(module: &Module, symbol: Symbol, function: &Function) -> String {
     let printer = Printer::new(module);
     from_fn(|out| printer.declaration(out, symbol, Some(function))).to_string()
+}
+
+/// The text of a function in its linear order, with each handler's frequency and loop in a comment.
+/// The signature is the one that legalising gave it.
+pub fn print_linear(
+    module: &Module,
+    symbol: Symbol,
+    signature: &Signature,
+    function: &Function,
+    linear: &Linear,
+) -> String {
+    let info = FunctionInfo {
+        signature: signature.clone(),
+        ..module[symbol].as_function().cloned().unwrap_or_default()
+    };
+    let printer = Printer::new(module);
+    from_fn(|out| printer.function(out, symbol, &info, Some(Locals::new(function, Some(linear))))).to_string()
 }
 
 struct Printer<'m> {
@@ -103,7 +120,9 @@ impl<'m> Printer<'m> {
         }
         let attributes = attributes(declaration);
         match &declaration.kind {
-            SymbolKind::Function(info) => return self.function(out, symbol, info, body),
+            SymbolKind::Function(info) => {
+                return self.function(out, symbol, info, body.map(|body| Locals::new(body, None)));
+            }
             SymbolKind::Data(data) => {
                 let locality = if data.is_thread_local { "thread_local " } else { "" };
                 write!(
@@ -128,13 +147,12 @@ impl<'m> Printer<'m> {
         out: &mut Formatter,
         symbol: Symbol,
         info: &FunctionInfo,
-        body: Option<&Function>,
+        locals: Option<Locals>,
     ) -> Result {
-        let locals = body.map(Locals::new);
         let params = info.signature.params.iter().enumerate().map(|(index, &param)| {
             let name = locals
                 .as_ref()
-                .and_then(|locals| Some(locals.value(*body?.params(HandlerId::ENTRY).get(index)?)));
+                .and_then(|locals| Some(locals.value(*locals.function.params(HandlerId::ENTRY).get(index)?)));
             from_fn(move |out| {
                 name.as_ref().map_or(Ok(()), |name| write!(out, "{name}: "))?;
                 self.param(param).fmt(out)
