@@ -73,7 +73,10 @@ impl<'s> Input<'s> {
     #[inline]
     pub fn eat(&mut self, kind: Kind) -> bool {
         let is_next = self.is(kind);
-        self.place += usize::from(is_next);
+        // Not `+= usize::from(is_next)`: rustc 1.95 loses that sum when the caller branches on the result.
+        if is_next {
+            self.place += 1;
+        }
         is_next
     }
 
