@@ -7,6 +7,8 @@ mod operands;
 mod peephole;
 mod regs;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 #[cfg(feature = "rule-coverage")]
 pub use operands::rules::rule_coverage;
