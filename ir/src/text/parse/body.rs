@@ -122,8 +122,13 @@ impl<'s> BodyReader<'_, 's> {
     fn skip_statement(&mut self) {
         let mut depth = 0;
         let length = self.input.rest().iter().position(|token| {
-            depth += i32::from(token.kind == Kind::OpenBrace) - i32::from(token.kind == Kind::CloseBrace);
-            depth < 0 || depth == 0 && token.kind == Kind::Newline
+            match token.kind {
+                Kind::OpenBrace => depth += 1,
+                Kind::CloseBrace if depth > 0 => depth -= 1,
+                Kind::CloseBrace | Kind::Newline => return depth == 0,
+                _ => {}
+            }
+            false
         });
         self.input.seek(self.input.place() + length.unwrap_or(0));
         self.input.eat(Kind::Newline);

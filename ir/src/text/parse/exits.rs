@@ -1,6 +1,7 @@
 //! Exits and their edges, and the checked operations, which have an edge too.
 
 use super::body::BodyReader;
+use super::mnemonics::unknown_operation;
 use super::operands::Operand;
 use crate::text::lexer::{Kind, Token};
 use crate::text::scalar_named;
@@ -24,8 +25,8 @@ impl Destination {
 }
 
 impl BodyReader<'_, '_> {
-    pub fn exit(&mut self, token: Token, op: Op, ty: Option<Type>) -> Result<()> {
-        let operands = self.operands_like(token, op, ty)?;
+    pub fn exit(&mut self, op: Op, ty: Option<Type>) -> Result<()> {
+        let operands = self.operands_like(op, ty)?;
         let inst = Inst::new(op, Type::VOID, &operands);
         let mut edges = SmallVec::<[Edge; 2]>::new();
         match op {
@@ -133,7 +134,8 @@ impl BodyReader<'_, '_> {
     }
 
     /// Reads the rest of `add.checked %a, %b else overflow`.
-    pub fn checked(&mut self, token: Token, name: &str, suffixes: &str) -> Result<Value> {
+    pub fn checked(&mut self, token: Token, text: &str) -> Result<Value> {
+        let (name, suffixes) = text.split_once('.').unwrap_or((text, ""));
         let mut others = suffixes.split('.').filter(|&suffix| suffix != "checked");
         let ty = others.next().map(scalar_named);
         if ty == Some(None) || others.next().is_some() {
@@ -155,7 +157,7 @@ impl BodyReader<'_, '_> {
                 .error(format!("`{name}` cannot be checked"))
                 .with_help(format!("these can: {} trunc utrunc", names.join(" ")))
         })?;
-        let operands = self.operands_like(token, Op::Add, ty.flatten())?;
+        let operands = self.operands_like(Op::Add, ty.flatten())?;
         let failure = self.failure()?;
         Ok(self.builder.checked(operation, operands[0], operands[1], failure.successor()))
     }
@@ -164,7 +166,7 @@ impl BodyReader<'_, '_> {
     pub fn check(&mut self, token: Token, name: &str) -> Result<()> {
         match name {
             "check_bounds" => {
-                let operands = self.operands_like(token, Op::Add, None)?;
+                let operands = self.operands_like(Op::Add, None)?;
                 self.input.expect_word("else")?;
                 let failure = self.destination()?;
                 self.builder.check_bounds(operands[0], operands[1], failure.successor());
@@ -175,7 +177,7 @@ impl BodyReader<'_, '_> {
                 let failure = self.destination()?;
                 self.builder.fail_if(condition, failure.successor());
             }
-            _ => return Err(Self::unknown_operation(token, name.split('.').next().unwrap_or(name))),
+            _ => return Err(unknown_operation(token, name.split('.').next().unwrap_or(name))),
         }
         Ok(())
     }

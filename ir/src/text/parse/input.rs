@@ -1,9 +1,11 @@
 //! A place in the tokens, and the ways to take one or to say why not.
 
+use super::mnemonics::Mnemonic;
 use super::types::TypeNames;
 use crate::text::lexer::{Kind, Token};
 use crate::text::literal::read_string;
 use crate::{Error, Module, Position, Result, Symbol};
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
 pub struct Input<'s> {
@@ -11,11 +13,13 @@ pub struct Input<'s> {
     tokens: &'s [Token],
     place: usize,
     pub names: TypeNames<'s>,
+    /// Those read so far. A module has few, and repeats them.
+    pub mnemonics: FxHashMap<&'s str, Mnemonic>,
 }
 
 impl<'s> Input<'s> {
     pub fn new(source: &'s str, tokens: &'s [Token]) -> Self {
-        Input { source, tokens, place: 0, names: TypeNames::default() }
+        Input { source, tokens, place: 0, names: TypeNames::default(), mnemonics: FxHashMap::default() }
     }
 
     pub fn place(&self) -> usize {
@@ -66,7 +70,9 @@ impl<'s> Input<'s> {
     #[inline]
     pub fn bump(&mut self) -> Token {
         let token = self.peek();
-        self.place += usize::from(token.kind != Kind::End);
+        if token.kind != Kind::End {
+            self.place += 1;
+        }
         token
     }
 

@@ -2,174 +2,48 @@
 //! operands, then the attribute. Those with lists or edges have forms of their own.
 
 use super::body::{BodyReader, Results};
-use super::input::suggest;
+use super::mnemonics::{Mnemonic, is_checked, operation_named};
 use super::operands::Operand;
 use super::types::Path;
 use crate::text::lexer::{Kind, Token};
 use crate::text::{RESERVED_TYPE_NAMES, scalar_named};
-use crate::{
-    Access, Attribute, Checked, Error, Flags, FloatCond, Inst, IntCond, Op, Outcome, Packed, Result, Slot,
-    Traits, Type, Value,
-};
+use crate::{Access, Attribute, Inst, Op, Outcome, Packed, Result, Slot, Traits, Type, Value};
 use smallvec::{SmallVec, smallvec};
-use strum::IntoEnumIterator;
-
-/// An operation, and what its suffixes say.
-struct Mnemonic {
-    token: Token,
-    op: Op,
-    ty: Option<Type>,
-    flags: Flags,
-    condition: Option<u64>,
-    access: Access,
-    has_update: bool,
-}
-
-/// The operations that the text never names: they are operands, names and assignments there.
-fn is_implicit(op: Op) -> bool {
-    op.is_constant() && op != Op::Slot || matches!(op, Op::Param | Op::Alias | Op::Get | Op::Set | Op::Result)
-}
-
-impl Mnemonic {
-    fn plain(token: Token, op: Op) -> Mnemonic {
-        Mnemonic {
-            token,
-            op,
-            ty: None,
-            flags: Flags::empty(),
-            condition: None,
-            access: Access::PLAIN,
-            has_update: false,
-        }
-    }
-
-    fn add_suffix(&mut self, suffix: &str) -> Option<()> {
-        let info = self.op.info();
-        let touches_memory = info.attribute == Attribute::Access;
-        let is_repeated = match suffix {
-            _ if info.attribute == Attribute::IntCond
-                && let Ok(cond) = suffix.parse::<IntCond>() =>
-            {
-                self.condition.replace(cond.pack()).is_some()
-            }
-            _ if info.attribute == Attribute::FloatCond
-                && let Ok(cond) = suffix.parse::<FloatCond>() =>
-            {
-                self.condition.replace(cond.pack()).is_some()
-            }
-            _ if let Some(ty) = scalar_named(suffix) => self.ty.replace(ty).is_some(),
-            "volatile" if touches_memory || self.op == Op::Asm => {
-                std::mem::replace(&mut self.access.is_volatile, true)
-            }
-            "immutable" if touches_memory => std::mem::replace(&mut self.access.is_immutable, true),
-            _ if touches_memory && let Ok(ordering) = suffix.parse() => {
-                std::mem::replace(&mut self.access.ordering, ordering) != Access::PLAIN.ordering
-            }
-            _ if self.op == Op::Atomic
-                && let Ok(update) = suffix.parse() =>
-            {
-                self.access.update = update;
-                std::mem::replace(&mut self.has_update, true)
-            }
-            _ => {
-                let (_, flag) = self
-                    .op
-                    .allowed_flags()
-                    .iter_names()
-                    .find(|(name, _)| name.eq_ignore_ascii_case(suffix))?;
-                self.flags |= flag;
-                false
-            }
-        };
-        (!is_repeated).then_some(())
-    }
-
-    /// Requires the suffixes without which the operation means nothing.
-    fn check_complete(&self) -> Result<()> {
-        let info = self.op.info();
-        let (what, example) = match (info.attribute, info.result) {
-            (Attribute::IntCond, _) if self.condition.is_none() => ("a condition", "slt"),
-            (Attribute::FloatCond, _) if self.condition.is_none() => ("a condition", "olt"),
-            _ if self.op == Op::Atomic && !self.has_update => ("an update", "add.seq_cst"),
-            (_, Outcome::Stated(crate::Class::Float)) if self.ty.is_none() => {
-                ("the type of its result", "f64")
-            }
-            (_, Outcome::Stated(_)) if self.ty.is_none() => ("the type of its result", "i64"),
-            _ => return Ok(()),
-        };
-        let error = self.token.error(format!("`{}` needs {what}", info.name));
-        Err(error.with_help(format!("write it as a suffix, as in `{}.{example}`", info.name)))
-    }
-
-    #[cold]
-    fn bad_suffix(&self, suffix: &str) -> Error {
-        fn list<T: IntoEnumIterator + Into<&'static str>>() -> String {
-            format!("the conditions are {}", T::iter().map(Into::into).collect::<Vec<_>>().join(" "))
-        }
-        let error =
-            self.token.error(format!("`{}` cannot have the suffix `.{suffix}` here", self.op.info().name));
-        match self.op.info().attribute {
-            Attribute::IntCond => error.with_help(list::<IntCond>()),
-            Attribute::FloatCond => error.with_help(list::<FloatCond>()),
-            _ => error,
-        }
-    }
-}
 
 impl<'s> BodyReader<'_, 's> {
     /// Whether an instruction follows the `=`, and not just an operand.
     #[inline]
     pub fn is_instruction(&self) -> bool {
         let Some(word) = self.input.word() else { return false };
+        if self.input.mnemonics.contains_key(word) {
+            return true;
+        }
         let head = word.split('.').next().unwrap_or(word);
-        let names_type = self.input.is_type_name(head) && head.parse().ok().is_none_or(is_implicit);
+        let names_type = self.input.is_type_name(head) && operation_named(head).is_none();
         !(names_type || scalar_named(word).is_some() || RESERVED_TYPE_NAMES.contains(&word))
     }
 
     pub fn instruction(&mut self) -> Result<Results> {
         let token = self.input.expect(Kind::Word, "an instruction")?;
         let text = self.input.text(token);
-        let (name, suffixes) = text.split_once('.').unwrap_or((text, ""));
-        if suffixes.split('.').any(|suffix| suffix == "checked") {
-            return Ok(smallvec![self.checked(token, name, suffixes)?]);
-        }
-        let Some(op) = name.parse().ok().filter(|&op| !is_implicit(op)) else {
-            return self.check(token, text).map(|()| Results::new());
+        let mnemonic = match self.input.mnemonics.get(text) {
+            Some(&known) => known,
+            None => match Mnemonic::read(token, text)? {
+                Some(new) => *self.input.mnemonics.entry(text).or_insert(new),
+                None if is_checked(text) => return Ok(smallvec![self.checked(token, text)?]),
+                None => return self.check(token, text).map(|()| Results::new()),
+            },
         };
-        let mut mnemonic = Mnemonic::plain(token, op);
-        for suffix in text.split('.').skip(1) {
-            mnemonic.add_suffix(suffix).ok_or_else(|| mnemonic.bad_suffix(suffix))?;
-        }
-        mnemonic.check_complete()?;
-        let has_own_form = op.is(Traits::LIST | Traits::EXIT | Traits::CONSTANT) && op != Op::Switch;
-        if let Some(ty) = mnemonic.ty.filter(|_| has_own_form) {
-            return Err(mnemonic.bad_suffix(&ty.to_string()));
-        }
+        let op = mnemonic.op;
         let value = match op {
             Op::Call | Op::TailCall => return self.call(op),
             Op::Asm => return self.asm(mnemonic.access),
             Op::Slot => self.slot()?,
             Op::Record => self.record()?,
-            _ if op.is(Traits::EXIT) => return self.exit(token, op, mnemonic.ty).map(|()| Results::new()),
+            _ if op.is(Traits::EXIT) => return self.exit(op, mnemonic.ty).map(|()| Results::new()),
             _ => self.regular(&mnemonic)?,
         };
         Ok(if self.builder.type_of(value) == Type::VOID { Results::new() } else { smallvec![value] })
-    }
-
-    #[cold]
-    pub fn unknown_operation(token: Token, name: &str) -> Error {
-        let error = token.error(format!("there is no operation `{name}`"));
-        if name.parse::<Checked>().is_ok() || name == "utrunc" {
-            return error.with_help(format!("there is `{name}.checked`"));
-        }
-        let names = Op::iter().filter(|&op| !is_implicit(op)).map(|op| op.info().name);
-        let error = suggest(error, "", name, names.chain(["check_bounds", "fail_if"]));
-        match name {
-            "ret" => error.with_help("did you mean `return`?"),
-            "br" | "goto" | "jmp" => error.with_help("did you mean `jump` or `branch`?"),
-            "phi" => error.with_help("give the handler a parameter, and pass an argument on each edge"),
-            _ => error,
-        }
     }
 
     fn regular(&mut self, mnemonic: &Mnemonic) -> Result<Value> {
@@ -294,8 +168,10 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     /// The operands that this operation would have, with no suffix but perhaps a type.
-    pub fn operands_like(&mut self, token: Token, op: Op, ty: Option<Type>) -> Result<SmallVec<[Value; 3]>> {
-        self.table_operands(&Mnemonic { ty, ..Mnemonic::plain(token, op) })
+    pub fn operands_like(&mut self, op: Op, ty: Option<Type>) -> Result<SmallVec<[Value; 3]>> {
+        let mut mnemonic = Mnemonic::plain(op);
+        mnemonic.ty = ty;
+        self.table_operands(&mnemonic)
     }
 }
 

@@ -9,6 +9,7 @@ mod data;
 mod exits;
 mod input;
 mod instructions;
+mod mnemonics;
 mod numbers;
 mod operands;
 mod signatures;
