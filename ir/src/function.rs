@@ -122,6 +122,13 @@ impl Edge {
 }
 
 impl Function {
+    /// Makes room for a typical body of so many instructions.
+    pub fn reserve(&mut self, instructions: usize) {
+        self.insts.reserve(instructions);
+        self.handlers.reserve(instructions / 6);
+        self.constants.reserve(instructions.isqrt() * 2);
+    }
+
     /// The one value that stands for this constant, so that equal constants have equal ids.
     #[inline]
     pub fn constant(&mut self, inst: Inst) -> Value {

@@ -188,7 +188,7 @@ fn is_refused_string(key: &str, value: &str) -> bool {
 
 impl<'a> Unit<'a> {
     /// Reads a reference to an attribute group, if one is here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_attribute_group(&self, cursor: &mut Cursor<'a>, into: &mut FunctionAttributes) -> bool {
         let Some(number) = (cursor.peek() == b'#').then(|| cursor.eat_digits(1)).flatten() else {
             return false;
@@ -217,6 +217,9 @@ pub fn refuse_attribute<T>(mut cursor: Cursor) -> Result<T> {
 impl<'a> Cursor<'a> {
     #[inline]
     pub fn convention(&mut self) -> Result<Convention> {
+        if self.is_at_plain_type() {
+            return Ok(Convention::C);
+        }
         let word = self.peek_word();
         let convention = match word {
             b"ccc" | b"x86_64_sysvcc" => Convention::C,
@@ -231,10 +234,15 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the attributes of a parameter or a result.
-    #[inline]
+    #[inline(always)]
     pub fn manner(&mut self, types: &mut Types<'a>) -> Result<Manner> {
-        self.eat_word("noundef");
-        if matches!(self.peek(), b'a'..=b'z' | b'"') { self.any_manner(types) } else { Ok(Manner::Plain) }
+        self.eat_printed("noundef ");
+        self.eat_printed("nonnull ");
+        if matches!(self.peek(), b'a'..=b'z' | b'"') && !self.is_at_plain_type() {
+            self.any_manner(types)
+        } else {
+            Ok(Manner::Plain)
+        }
     }
 
     fn any_manner(&mut self, types: &mut Types<'a>) -> Result<Manner> {

@@ -7,8 +7,11 @@ use nilas_ir::Result;
 impl<'a> Cursor<'a> {
     /// Reads a number, `true`, `false` or `null` of a scalar type, if one is here, and gives its bits.
     /// An integer's are not cut to its width.
-    #[inline]
+    #[inline(always)]
     pub fn scalar_literal(&mut self, ty: Ty) -> Result<Option<u128>> {
+        if self.peek() == b'%' {
+            return Ok(None);
+        }
         if ty.is_int()
             && let Some(number) = self.eat_digits(0)
         {

@@ -16,7 +16,6 @@ mod settings;
 mod symbols;
 mod tbaa;
 mod types;
-mod walk;
 
 use abi::{Arch, Prototype};
 use attributes::FunctionAttributes;
@@ -27,6 +26,7 @@ use nilas_ir::{AliasClass, Error, Label, Module, Position, Result, Symbol};
 use outline::{ItemKind, Outline};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
 use types::Types;
 
 /// Below this much text, waking other threads costs more than it saves.
@@ -73,6 +73,8 @@ pub fn refuse_bitcode(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+type Labels<'a> = FxHashMap<(Symbol, Name<'a>), u32>;
+
 /// All that the readers of bodies share.
 struct Unit<'a> {
     /// On the first token.
@@ -87,7 +89,7 @@ struct Unit<'a> {
     /// Of the functions that have an attribute that changes how a value is passed.
     prototypes: FxHashMap<Symbol, Prototype<'a>>,
     /// The numbers of the blocks whose address is taken.
-    labels: FxHashMap<(Symbol, Name<'a>), u32>,
+    labels: OnceLock<Labels<'a>>,
 }
 
 impl<'a> Unit<'a> {
@@ -103,7 +105,7 @@ impl<'a> Unit<'a> {
             feature_lists: Vec::new(),
             alias_classes: Table::default(),
             prototypes: FxHashMap::default(),
-            labels: FxHashMap::default(),
+            labels: OnceLock::new(),
         }
     }
 
@@ -111,8 +113,13 @@ impl<'a> Unit<'a> {
     #[inline]
     fn symbol(&self, cursor: &mut Cursor<'a>) -> Result<Symbol> {
         let position = cursor.position();
+        let is_quoted = cursor.peek_second() == b'"';
         let name = cursor.expect_name(b'@')?;
-        match self.module.find(&name.symbol_name(position)?) {
+        let found = match name {
+            Name::Text(text) if !is_quoted => self.module.find(text),
+            _ => self.module.find(&name.symbol_name(position)?),
+        };
+        match found {
             Some(symbol) => Ok(symbol),
             None if name.reserved().is_some() => fail(position, format_args!("`@{name}` has no address")),
             None => fail(position, format_args!("`@{name}` is not declared")),
@@ -123,7 +130,7 @@ impl<'a> Unit<'a> {
     fn label(&self, cursor: &mut Cursor<'a>) -> Result<Label> {
         let position = cursor.position();
         let key @ (function, _) = self.block_name(cursor)?;
-        match self.labels.get(&key) {
+        match self.labels().get(&key) {
             Some(&number) => Ok(Label { function, number }),
             None => fail(position, "`blockaddress` needs a function that this module defines"),
         }
@@ -138,8 +145,13 @@ impl<'a> Unit<'a> {
         Ok((function, block))
     }
 
-    /// Numbers the labels ahead of the bodies, any of which may mention any label.
-    fn number_labels(&mut self) {
+    fn labels(&self) -> &Labels<'a> {
+        self.labels.get_or_init(|| self.number_labels())
+    }
+
+    /// Searches the whole text, since any body or initialiser may mention any label.
+    fn number_labels(&self) -> Labels<'a> {
+        let mut labels = Labels::default();
         for offset in memchr::memmem::find_iter(self.start.rest(), "blockaddress") {
             let mut cursor = self.start.moved_to(Position(self.start.position().0 + offset as u32));
             if cursor.eat_word("blockaddress")
@@ -147,9 +159,10 @@ impl<'a> Unit<'a> {
                 && self.module[function].as_function().is_some()
                 && self.module[function].linkage.is_defined()
             {
-                let number = self.labels.len() as u32;
-                self.labels.entry(key).or_insert(number);
+                let number = labels.len() as u32;
+                labels.entry(key).or_insert(number);
             }
         }
+        labels
     }
 }

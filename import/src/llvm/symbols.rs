@@ -62,7 +62,7 @@ impl<'a> Unit<'a> {
         for (name, info) in std::mem::take(&mut reader.wanted) {
             reader.unit.module.declare(name, Declaration::new(SymbolKind::Function(info), Linkage::Import));
         }
-        reader.unit.number_labels();
+
         for global in std::mem::take(&mut reader.globals) {
             reader.global_rest(global)?;
         }

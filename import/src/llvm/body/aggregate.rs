@@ -51,7 +51,7 @@ impl Body<'_, '_> {
     }
 
     /// Applies an operation part by part. Each compound operand has as many parts as the result.
-    #[inline]
+    #[inline(always)]
     pub(super) fn partwise<const N: usize>(
         &mut self,
         ty: Ty,
@@ -61,6 +61,16 @@ impl Body<'_, '_> {
         if !ty.is_compound() {
             return Typed { ty, value: apply(self, operands.map(|operand| operand.value)) };
         }
+        self.compound_partwise(ty, operands, &mut apply)
+    }
+
+    #[inline(never)]
+    fn compound_partwise<const N: usize>(
+        &mut self,
+        ty: Ty,
+        operands: [Typed; N],
+        apply: &mut dyn FnMut(&mut Self, [Value; N]) -> Value,
+    ) -> Typed {
         let parts: Values = (0..self.part_count(ty))
             .map(|index| {
                 let parts = operands.map(|operand| self.part(operand, index));

@@ -32,7 +32,7 @@ pub fn binary_op(word: &[u8]) -> Option<Op> {
 
 impl Body<'_, '_> {
     /// Reads an instruction's flags. Those of fast math only permit, so they are dropped.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self) -> Flags {
         if matches!(self.cursor.peek(), b'i' | b'p' | b'v') { Flags::empty() } else { self.any_flags() }
     }
@@ -58,7 +58,7 @@ impl Body<'_, '_> {
     }
 
     /// Reads a type and two operands of it.
-    #[inline]
+    #[inline(always)]
     fn operand_pair(&mut self) -> Result<[Typed; 2]> {
         let left = self.typed()?;
         self.cursor.expect(b',')?;
@@ -66,7 +66,7 @@ impl Body<'_, '_> {
     }
 
     /// The type of an operand's lanes, which must be of the kind that the instruction takes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lane_of(&self, operand: Typed, kind: &str, is_of_kind: impl Fn(Ty) -> bool) -> Result<Ty> {
         let lane = self.types.lane(operand.ty);
         if is_of_kind(lane) { Ok(lane) } else { self.types.mismatch(kind, operand.ty, self.position()) }

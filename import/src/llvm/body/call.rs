@@ -17,13 +17,9 @@ pub enum Tail {
     Must,
 }
 
-/// All that follows the callee.
-struct Arguments {
-    values: SmallVec<[Typed; 8]>,
-    attributes: FunctionAttributes,
-}
+type Operands = SmallVec<[Typed; 8]>;
 
-impl<'a> Body<'_, 'a> {
+impl Body<'_, '_> {
     pub(super) fn call(&mut self, tail: Tail) -> Result<Typed> {
         self.flags();
         let convention = self.cursor.convention()?;
@@ -42,18 +38,19 @@ impl<'a> Body<'_, 'a> {
             return self.inline_asm(&mut prototype);
         }
         let callee = self.operand(Ty::PTR)?.value;
-        let arguments = self.arguments(&mut prototype)?;
+        let mut operands = Operands::new();
+        let attributes = self.arguments(&mut prototype, &mut operands)?;
         let inst = self.builder.function()[callee];
         if inst.op == Op::Symbol {
             self.agree_with_callee(inst.get(), convention, &mut prototype)?;
         }
         let site = CallSite {
             signature: prototype.signature(self.types, self.unit.arch)?,
-            effects: prototype.with_copies(arguments.attributes.effects()),
-            inline: arguments.attributes.inline,
+            effects: prototype.with_copies(attributes.effects()),
+            inline: attributes.inline,
             may_reuse_frame: tail == Tail::Must || tail == Tail::May && !self.definition.forbids_tail_calls,
         };
-        let args = self.send_all(&prototype, &arguments.values);
+        let args = self.send_all(&prototype, &operands);
         if tail == Tail::Must {
             self.builder.tail_call_with(site, callee, &args);
             return self.after_tail_call(prototype.result.ty);
@@ -103,8 +100,7 @@ impl<'a> Body<'_, 'a> {
 
     /// Reads the arguments, whose types go into the prototype, and the attributes after them.
     #[inline]
-    fn arguments(&mut self, prototype: &mut Prototype) -> Result<Arguments> {
-        let mut values = SmallVec::new();
+    fn arguments(&mut self, prototype: &mut Prototype, values: &mut Operands) -> Result<FunctionAttributes> {
         self.cursor.expect(b'(')?;
         while self.cursor.has_element(values.len(), b')')? {
             let position = self.cursor.position();
@@ -122,7 +118,7 @@ impl<'a> Body<'_, 'a> {
         if self.cursor.peek() == b'[' {
             return refuse(self.cursor.position(), "an operand bundle");
         }
-        Ok(Arguments { values, attributes })
+        Ok(attributes)
     }
 
     #[inline]
@@ -151,12 +147,13 @@ impl<'a> Body<'_, 'a> {
         if stem.starts_with("experimental.") || stem.ends_with("_register") {
             return refusal();
         }
-        let arguments = self.arguments(prototype)?;
+        let mut operands = Operands::new();
+        self.arguments(prototype, &mut operands)?;
         let ty = prototype.result.ty;
         if ty != Ty::VOID {
             self.types.parts(ty, prototype.result.position)?;
         }
-        self.intrinsic(stem, ty, &arguments.values)?.filter(|result| result.ty == ty).map_or_else(refusal, Ok)
+        self.intrinsic(stem, ty, &operands)?.filter(|result| result.ty == ty).map_or_else(refusal, Ok)
     }
 
     fn inline_asm(&mut self, prototype: &mut Prototype) -> Result<Typed> {
@@ -168,10 +165,11 @@ impl<'a> Body<'_, 'a> {
         let template = self.cursor.string()?;
         self.cursor.expect(b',')?;
         let constraints = self.cursor.string()?.split_terminator(',').map(String::from).collect();
-        let arguments = self.arguments(prototype)?;
+        let mut operands = Operands::new();
+        self.arguments(prototype, &mut operands)?;
         let signature = prototype.signature(self.types, self.unit.arch)?;
         let results = signature.results.iter().map(|result| result.ty).collect();
-        let args = self.send_all(prototype, &arguments.values);
+        let args = self.send_all(prototype, &operands);
         let asm = self.builder.asm(InlineAsm { template, constraints, results, is_volatile }, &args);
         Ok(self.results(prototype.result.ty, asm))
     }

@@ -84,7 +84,7 @@ impl Body<'_, '_> {
     }
 
     /// Reads a type that values may have.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_type(&mut self) -> Result<Ty> {
         let position = self.cursor.position();
         let ty = self.types.parse(&mut self.cursor)?;

@@ -148,7 +148,7 @@ impl Body<'_, '_> {
         let (mut cases, mut edges, mut count) = (Vec::new(), Vec::new(), 0);
         while self.cursor.has_element(count, b']')? {
             let (name, block) = self.destination()?;
-            if let Some(&label) = self.unit.labels.get(&(self.definition.symbol, name))
+            if let Some(&label) = self.unit.labels().get(&(self.definition.symbol, name))
                 && let edge = self.shared_edge_to(block, &mut edges)
                 && edge as usize == cases.len()
             {

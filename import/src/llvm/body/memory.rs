@@ -105,14 +105,14 @@ impl Body<'_, '_> {
     }
 
     /// Reads `atomic` and `volatile`. An atomic access is relaxed until its ordering is read.
-    #[inline]
+    #[inline(always)]
     fn access_prefix(&mut self) -> Access {
         let ordering = if self.cursor.eat_word("atomic") { Ordering::Relaxed } else { Ordering::Plain };
         Access { ordering, is_volatile: self.cursor.eat_word("volatile"), ..Access::PLAIN }
     }
 
     /// Reads the rest of a load or a store, from the comma before its address.
-    #[inline]
+    #[inline(always)]
     fn location(&mut self, ty: Ty, mut access: Access) -> Result<Location> {
         self.cursor.expect(b',')?;
         let address = self.typed_as(Ty::PTR)?.value;
@@ -123,7 +123,7 @@ impl Body<'_, '_> {
     }
 
     /// Completes an access from the trailer of its instruction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish_access(&mut self, ty: Ty, access: Access) -> Result<Access> {
         let trailer = self.trailer()?;
         let natural = || self.types.layout(ty).map_or(0, |layout| layout.align.trailing_zeros() as u8);

@@ -29,8 +29,8 @@ use phi::Flow;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// A typical printed instruction, with its share of labels and constants, is longer than this.
-const BYTES_PER_VALUE: usize = 40;
+/// About the length of a printed instruction.
+const BYTES_PER_INSTRUCTION: usize = 52;
 
 /// An LLVM value. That of a compound type is where its parts start in `Body::parts`.
 #[derive(Clone, Copy, Default)]
@@ -93,7 +93,7 @@ pub(super) fn read<'a>(
     parts.clear();
     flow.clear();
     let mut builder = FunctionBuilder::new(&unit.module, definition.symbol);
-    builder.function_mut().insts.reserve(bytes / BYTES_PER_VALUE);
+    builder.function_mut().reserve(bytes / BYTES_PER_INSTRUCTION);
     let cursor = unit.start.moved_to(definition.start);
     let (next_number, undefined, expected) = Default::default();
     let mut body = Body {
@@ -145,7 +145,9 @@ impl<'a> Body<'_, 'a> {
         let mut name = None;
         if self.cursor.peek() == b'%' {
             name = Some(self.cursor.name()?);
-            self.cursor.expect(b'=')?;
+            if !self.cursor.eat_printed("= ") {
+                self.cursor.expect(b'=')?;
+            }
         } else if self.cursor.rest().starts_with(b"#dbg_") {
             self.cursor.name()?;
             return self.cursor.skip_group(b"()");
@@ -165,7 +167,7 @@ impl<'a> Body<'_, 'a> {
     fn instruction(&mut self) -> Result<Typed> {
         let position = self.cursor.position();
         let nothing = |()| Typed::VOID;
-        match self.cursor.word() {
+        match self.cursor.operator() {
             b"load" => self.load(),
             b"store" => self.store().map(nothing),
             b"getelementptr" => self.cursor.skip_address_flags().and_then(|()| self.element_address()),
@@ -223,36 +225,49 @@ impl<'a> Body<'_, 'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn trailer(&mut self) -> Result<Trailer> {
         let mut trailer =
             Trailer { align_log2: None, class: AliasClass::ALL, is_invariant: false, profile: None };
-        while self.cursor.eat(b',') {
-            if self.cursor.eat_word("align") {
-                trailer.align_log2 = Some(self.cursor.alignment()?);
-            } else if self.cursor.eat_word("!tbaa") {
-                match self.cursor.eat_digits(1) {
-                    Some(tag) => {
-                        trailer.class =
-                            self.unit.alias_classes.get(Name::Number(tag)).unwrap_or(AliasClass::ALL)
-                    }
-                    None => self.cursor.skip_metadata()?,
-                }
-            } else {
-                self.rare_clause(&mut trailer)?;
-            }
+        let window = self.cursor.window();
+        if let (b", align ", [digit @ (b'1' | b'2' | b'4' | b'8'), b',' | b'\n', ..]) = window.split_at(8) {
+            trailer.align_log2 = Some((digit - b'0').trailing_zeros() as u8);
+            self.cursor.advance(9);
+        }
+        if let Some(tag) = self.cursor.eat_printed_number(", !tbaa !") {
+            trailer.class = self.alias_class(tag);
+        }
+        while self.cursor.peek() == b',' {
+            self.clause(&mut trailer)?;
         }
         Ok(trailer)
     }
 
-    fn rare_clause(&mut self, trailer: &mut Trailer) -> Result<()> {
-        if self.cursor.peek_word() == b"addrspace" {
-            return self.cursor.address_space();
+    #[inline(always)]
+    fn alias_class(&self, tag: u64) -> AliasClass {
+        self.unit.alias_classes.get(Name::Number(tag)).unwrap_or(AliasClass::ALL)
+    }
+
+    #[inline(never)]
+    fn clause(&mut self, trailer: &mut Trailer) -> Result<()> {
+        if self.cursor.eat_printed_number(", !dbg !").is_some() {
+            return Ok(());
         }
-        if self.cursor.peek() != b'!' {
-            return self.cursor.expected("`align` or metadata");
+        self.cursor.expect(b',')?;
+        if self.cursor.eat_word("align") {
+            trailer.align_log2 = Some(self.cursor.alignment()?);
+            return Ok(());
+        }
+        match self.cursor.peek() {
+            b'!' => {}
+            _ if self.cursor.peek_word() == b"addrspace" => return self.cursor.address_space(),
+            _ => return self.cursor.expected("`align` or metadata"),
         }
         match self.cursor.name()? {
+            Name::Text("tbaa") if let Some(tag) = self.cursor.eat_digits(1) => {
+                trailer.class = self.alias_class(tag);
+                return Ok(());
+            }
             Name::Text("prof") => trailer.profile = Some(self.cursor.position()),
             Name::Text("invariant.load") => trailer.is_invariant = true,
             _ => {}

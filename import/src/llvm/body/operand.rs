@@ -19,7 +19,7 @@ pub struct Local {
 
 impl<'a> Body<'_, 'a> {
     /// Reads a type and an operand of it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn typed(&mut self) -> Result<Typed> {
         let ty = self.types.parse(&mut self.cursor)?;
         self.operand(ty)
@@ -33,7 +33,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Reads a type, which must be this one, and an operand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn typed_as(&mut self, expected: Ty) -> Result<Typed> {
         let position = self.cursor.position();
         let ty = self.types.parse(&mut self.cursor)?;
@@ -41,19 +41,28 @@ impl<'a> Body<'_, 'a> {
         self.operand(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Ty) -> Result<Typed> {
+        let position = self.cursor.position();
+        let Some(number) = self.cursor.eat_printed_number("%") else { return self.any_operand(ty) };
+        self.local(Name::Number(number), ty, position)
+    }
+
+    #[inline(never)]
+    fn any_operand(&mut self, ty: Ty) -> Result<Typed> {
         if self.cursor.peek() != b'%' {
             return self.constant(ty);
         }
         let position = self.cursor.position();
         let name = self.cursor.name()?;
+        self.local(name, ty, position)
+    }
+
+    #[inline(always)]
+    fn local(&mut self, name: Name<'a>, ty: Ty, position: Position) -> Result<Typed> {
         let typed = self.locals.entry(name).typed;
-        if typed.ty == ty && ty != Ty::VOID && ty != Ty::LABEL {
-            Ok(typed)
-        } else {
-            self.forward_use(name, ty, position)
-        }
+        let is_ready = typed.ty == ty && ty != Ty::VOID && ty != Ty::LABEL;
+        if is_ready { Ok(typed) } else { self.forward_use(name, ty, position) }
     }
 
     #[inline(never)]
@@ -61,7 +70,7 @@ impl<'a> Body<'_, 'a> {
         self.types.parts(ty, position)?;
         let known = self.locals.entry(name).typed.ty;
         if known != Ty::VOID {
-            return self.types.mismatch(format_args!("`{}`", self.types.show(ty)), known, position);
+            return self.types.difference(ty, known, position);
         }
         let typed = self.each_part(ty, |body, part| body.builder.placeholder(part));
         *self.locals.entry(name) = Local { typed, awaited_at: Some(position) };
@@ -69,7 +78,7 @@ impl<'a> Body<'_, 'a> {
         Ok(typed)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, name: Name<'a>, typed: Typed, position: Position) -> Result<()> {
         if let Name::Number(number) = name {
             self.next_number = number + 1;
@@ -107,6 +116,7 @@ impl<'a> Body<'_, 'a> {
         fail(position, format_args!("`%{}` is not defined", self.cursor.moved_to(position).name()?))
     }
 
+    #[inline(always)]
     fn constant(&mut self, ty: Ty) -> Result<Typed> {
         if ty.mach() == Type::VOID {
             self.types.parts(ty, self.cursor.position())?;

@@ -144,10 +144,15 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Reads `%name`, which names a block.
-    #[inline]
+    #[inline(always)]
     pub(super) fn block(&mut self) -> Result<(Name<'a>, BlockId)> {
         let position = self.cursor.position();
         let name = self.cursor.expect_name(b'%')?;
+        Ok((name, self.block_named(name, position)?))
+    }
+
+    #[inline(always)]
+    fn block_named(&mut self, name: Name<'a>, position: Position) -> Result<BlockId> {
         let local = self.locals.entry(name);
         if local.typed.ty == Ty::VOID {
             let block = self.flow.add_block(self.builder.handler(&[]));
@@ -156,13 +161,15 @@ impl<'a> Body<'_, 'a> {
         }
         let Typed { ty, value } = local.typed;
         self.types.expect_same(Ty::LABEL, ty, position)?;
-        Ok((name, BlockId(value.as_u32())))
+        Ok(BlockId(value.as_u32()))
     }
 
     /// Reads `label %name`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn destination(&mut self) -> Result<(Name<'a>, BlockId)> {
-        self.cursor.expect_word("label")?;
+        if !self.cursor.eat_printed("label ") {
+            self.cursor.expect_word("label")?;
+        }
         let position = self.cursor.position();
         match self.block()? {
             (_, ENTRY) => fail(position, "nothing may branch to the entry block"),

@@ -1,7 +1,7 @@
 //! The walk of `getelementptr` through a type, which data and code share.
 
-use super::cursor::{Cursor, fail};
-use super::types::{Shape, Ty, Types};
+use super::{Shape, Ty, Types};
+use crate::llvm::cursor::{Cursor, fail};
 use nilas_ir::{Position, Result};
 
 /// How far the indices have led.
@@ -51,6 +51,12 @@ impl Cursor<'_> {
     /// Consumes the promises of a `getelementptr`. Mach needs none of them.
     #[inline]
     pub fn skip_address_flags(&mut self) -> Result<()> {
+        if (self.eat_printed("inbounds nuw ") || self.eat_printed("inbounds "))
+            && !self.window().starts_with(b"inr")
+            && self.peek() != b'n'
+        {
+            return Ok(());
+        }
         while self.eat_word("inbounds") | self.eat_word("nuw") || self.eat_word("nusw") {}
         if self.eat_word("inrange") { self.skip_group(b"()") } else { Ok(()) }
     }

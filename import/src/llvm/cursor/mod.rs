@@ -3,9 +3,12 @@
 //! A cursor always rests on the first byte of a token: whatever consumes one also consumes the space
 //! and comments after it. Line breaks mean nothing. At the end of the text the next byte reads as 0.
 
+mod printed;
+
 use super::names::Name;
 use memchr::{memchr, memchr3, memrchr2};
 use nilas_ir::{Error, Position, Result};
+use printed::WINDOW;
 use std::borrow::Cow;
 use std::fmt::Display;
 
@@ -118,26 +121,28 @@ impl<'a> Cursor<'a> {
 
     #[inline(never)]
     fn skip_space(&mut self) {
-        let bytes = self.text.as_bytes();
+        if !self.eat_printed("\n  ") && !self.eat_printed("\n\n") {
+            self.skip_any_space();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
         let mut at = self.at;
         loop {
-            // Eight bytes at a time, as long runs of blanks align the comments after labels.
-            if let Some(&chunk) = bytes.get(at + 1..).and_then(|rest| rest.first_chunk())
-                && bytes[at] != b';'
-            {
-                at += ((u64::from_le_bytes(chunk) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() / 8)
-                    as usize
-                    + 1;
-            } else if self.byte(at) == b';' {
-                at = self.line_end(at);
-            } else {
-                at += 1;
+            // Long runs of blanks align the comments after labels.
+            while self.window_at(at) == &[b' '; WINDOW] {
+                at += WINDOW;
             }
-            if !is(self.byte(at), SPACE) {
-                break;
+            let blanks = u128::from_le_bytes(*self.window_at(at)) ^ u128::from_le_bytes([b' '; WINDOW]);
+            at += blanks.trailing_zeros() as usize / 8;
+            match self.byte(at) {
+                b';' => at = self.line_end(at) + 1,
+                byte if is(byte, SPACE) => at += 1,
+                _ => break,
             }
         }
-        self.at = at;
+        self.at = at.min(self.text.len());
     }
 
     fn line_end(&self, at: usize) -> usize {
@@ -159,7 +164,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { self.expected_token(&[byte]) }
+        if self.eat(byte) { Ok(()) } else { self.expected_byte(byte) }
     }
 
     /// Consumes a comma that continues a list, but not one that starts the attached metadata.
@@ -173,7 +178,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the element at `index` of a bracketed list, or past the bracket that closes it.
-    #[inline]
+    #[inline(always)]
     pub fn has_element(&mut self, index: usize, close: u8) -> Result<bool> {
         if self.eat(close) {
             Ok(false)
@@ -184,12 +189,18 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline(always)]
-    fn word_end(&self, mut at: usize) -> usize {
-        while is(self.byte(at), WORD) {
-            at += 1;
+    #[inline]
+    fn word_end(&self, at: usize) -> usize {
+        match self.window_at(at).iter().position(|&byte| !is(byte, WORD)) {
+            Some(length @ 1..) => at + length,
+            _ => self.long_word_end(at),
         }
-        at
+    }
+
+    #[inline(never)]
+    fn long_word_end(&self, at: usize) -> usize {
+        let rest = self.text.as_bytes().get(at..).unwrap_or_default();
+        at + rest.iter().position(|&byte| !is(byte, WORD)).unwrap_or(rest.len())
     }
 
     /// The keyword or number here; empty if there is none.
@@ -208,8 +219,9 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let end = self.at + word.len();
-        let is_there =
-            self.text.as_bytes().get(self.at..end) == Some(word.as_bytes()) && !is(self.byte(end), WORD);
+        let is_there = self.peek() == word.as_bytes()[0]
+            && self.rest().starts_with(word.as_bytes())
+            && !is(self.byte(end), WORD);
         if is_there {
             self.resume_at(end);
         }
@@ -224,6 +236,11 @@ impl<'a> Cursor<'a> {
     /// Consumes `prefix` bytes and the word after them, if that word is a number of at most 19 digits.
     #[inline(always)]
     pub fn eat_digits(&mut self, prefix: usize) -> Option<u64> {
+        self.eat_short_number(prefix).or_else(|| self.eat_long_number(prefix))
+    }
+
+    #[inline(never)]
+    fn eat_long_number(&mut self, prefix: usize) -> Option<u64> {
         let start = self.at + prefix;
         let (mut at, mut number) = (start, 0u64);
         while let digit @ 0..10 = self.byte(at).wrapping_sub(b'0') {
@@ -259,32 +276,38 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a name without a sigil.
+    #[inline(always)]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
         self.name_after(0)
     }
 
     #[inline(always)]
     fn name_after(&mut self, prefix: usize) -> Result<Name<'a>> {
-        match self.eat_digits(prefix) {
+        match self.eat_short_number(prefix) {
             Some(number) => Ok(Name::Number(number)),
-            None => self.text_name(prefix).map(Name::Text),
+            None => self.any_name(prefix),
         }
     }
 
-    fn text_name(&mut self, prefix: usize) -> Result<&'a str> {
+    #[inline(never)]
+    fn any_name(&mut self, prefix: usize) -> Result<Name<'a>> {
         let start = self.at + prefix;
-        if self.byte(start) == b'"' {
-            self.at = start;
-            return self.raw_string();
+        match self.byte(start) {
+            b'0'..=b'9' if let Some(number) = self.eat_long_number(prefix) => Ok(Name::Number(number)),
+            b'"' => {
+                self.at = start;
+                self.raw_string().map(Name::Text)
+            }
+            byte if is(byte, WORD) => {
+                let end = self.word_end(start);
+                self.resume_at(end);
+                Ok(Name::Text(&self.text[start..end]))
+            }
+            _ => self.expected("a name"),
         }
-        let end = self.word_end(start);
-        if end == start {
-            return self.expected("a name");
-        }
-        self.resume_at(end);
-        Ok(&self.text[start..end])
     }
 
+    #[inline(always)]
     pub fn expect_name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {
             return self.expected(format_args!("a name that starts with `{}`", char::from(sigil)));
@@ -353,6 +376,12 @@ impl<'a> Cursor<'a> {
 
     pub fn leave(&mut self) {
         self.nesting -= 1;
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn expected_byte(&self, byte: u8) -> Result<()> {
+        self.expected_token(&[byte])
     }
 
     #[cold]

@@ -3,10 +3,18 @@
 //! A named struct is the same type as the literal that spells it out. Each thread extends its own
 //! copy of the module's table with the literal types that it meets.
 
-use super::cursor::{Cursor, MAX_NESTING, fail, refuse, too_deep};
+mod id;
+mod parse;
+mod walk;
+
+pub use id::Ty;
+
+use super::cursor::{fail, refuse};
 use super::names::Name;
+use id::{FIRST_COMPOUND, SIMPLE_NAMES};
 use indexmap::IndexMap;
 use nilas_ir::{Position, Result, Type};
+use parse::Definition;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -14,93 +22,6 @@ use std::sync::Arc;
 /// How many scalars an aggregate or vector value may have.
 pub const MAX_PARTS: u32 = 1024;
 const MAX_BYTES: u64 = 1 << 60;
-const MAX_INT_BITS: u32 = 1 << 23;
-const FIRST_COMPOUND: u32 = MAX_INT_BITS + 16;
-
-/// An integer type is its width. The other simple types follow, and then the interned ones.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
-pub struct Ty(u32);
-
-const SIMPLE_NAMES: [&str; 10] =
-    ["ptr", "float", "double", "x86_fp80", "fp128", "half", "bfloat", "label", "metadata", "opaque"];
-
-impl Ty {
-    pub const VOID: Ty = Ty(0);
-    pub const I1: Ty = Ty(1);
-    pub const I8: Ty = Ty(8);
-    pub const I32: Ty = Ty(32);
-    pub const I64: Ty = Ty(64);
-    pub const PTR: Ty = Ty(MAX_INT_BITS + 1);
-    pub const FLOAT: Ty = Ty(MAX_INT_BITS + 2);
-    pub const DOUBLE: Ty = Ty(MAX_INT_BITS + 3);
-    pub const FP80: Ty = Ty(MAX_INT_BITS + 4);
-    pub const FP128: Ty = Ty(MAX_INT_BITS + 5);
-    pub const HALF: Ty = Ty(MAX_INT_BITS + 6);
-    pub const BFLOAT: Ty = Ty(MAX_INT_BITS + 7);
-    pub const LABEL: Ty = Ty(MAX_INT_BITS + 8);
-    pub const OPAQUE: Ty = Ty(MAX_INT_BITS + 10);
-
-    pub fn int(bits: u32) -> Ty {
-        Ty(bits)
-    }
-
-    #[inline]
-    pub fn is_int(self) -> bool {
-        (1..=MAX_INT_BITS).contains(&self.0)
-    }
-
-    #[inline]
-    pub fn is_float(self) -> bool {
-        (Ty::FLOAT.0..=Ty::BFLOAT.0).contains(&self.0)
-    }
-
-    /// Whether it is an array, a vector, a struct or a function.
-    #[inline]
-    pub fn is_compound(self) -> bool {
-        self.0 >= FIRST_COMPOUND
-    }
-
-    /// Whether it is an integer narrower than the Mach type that holds it.
-    #[inline]
-    pub fn is_odd(self) -> bool {
-        self.0 < 128 && !matches!(self.0, 0 | 1 | 8 | 16 | 32 | 64)
-    }
-
-    /// The width of a scalar; 0 for anything else.
-    #[inline]
-    pub fn bits(self) -> u32 {
-        match self.0.checked_sub(Ty::PTR.0) {
-            None => self.0,
-            Some(index) => [64, 32, 64, 80, 128, 16, 16].get(index as usize).copied().unwrap_or(0),
-        }
-    }
-
-    /// The bits of a scalar of at most 128, all set.
-    pub fn mask(self) -> u128 {
-        u128::MAX.unbounded_shr(128u32.saturating_sub(self.bits()))
-    }
-
-    /// The Mach type that holds a scalar, or `VOID` if none does.
-    #[inline]
-    pub fn mach(self) -> Type {
-        static INTS: [Type; 17] = {
-            let mut types = [Type::I128; 17];
-            let narrow = [Type::VOID, Type::I8, Type::I16, Type::I32, Type::I32];
-            let mut bytes = 0;
-            while bytes <= 8 {
-                types[bytes] = if bytes < narrow.len() { narrow[bytes] } else { Type::I64 };
-                bytes += 1;
-            }
-            types
-        };
-        static OTHERS: [Type; 5] = [Type::PTR, Type::F32, Type::F64, Type::F80, Type::F128];
-        match self.0 {
-            1 => Type::I1,
-            bits @ ..=128 => INTS[bits.div_ceil(8) as usize],
-            other => OTHERS.get(other.wrapping_sub(Ty::PTR.0) as usize).copied().unwrap_or(Type::VOID),
-        }
-    }
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Shape {
@@ -148,171 +69,13 @@ struct Compound {
     fields: Option<Arc<[Member]>>,
 }
 
-#[derive(Clone, Copy)]
-enum Definition {
-    Unread(Position),
-    Reading,
-    Read(Ty),
-}
-
 #[derive(Clone, Default)]
 pub struct Types<'a> {
     compounds: IndexMap<Shape, Compound, FxBuildHasher>,
     named: FxHashMap<Name<'a>, Definition>,
 }
 
-impl<'a> Types<'a> {
-    /// Notes the definition at the cursor, to be read when its name is first used.
-    pub fn announce(&mut self, mut cursor: Cursor<'a>) -> Result<()> {
-        let position = cursor.position();
-        let name = cursor.name()?;
-        cursor.expect(b'=')?;
-        cursor.expect_word("type")?;
-        match self.named.insert(name, Definition::Unread(cursor.position())) {
-            Some(_) => fail(position, format_args!("the type `%{name}` is defined twice")),
-            None => Ok(()),
-        }
-    }
-
-    #[inline]
-    pub fn parse(&mut self, cursor: &mut Cursor<'a>) -> Result<Ty> {
-        let ty = if cursor.eat_word("ptr") {
-            Ty::PTR
-        } else if cursor.peek() == b'i'
-            && let Some(bits) = cursor.eat_digits(1)
-        {
-            if bits == 0 || bits > MAX_INT_BITS.into() {
-                return fail(cursor.position(), "the integer type before this has an impossible width");
-            }
-            Ty(bits as u32)
-        } else {
-            self.parse_rare(cursor)?
-        };
-        if matches!(cursor.peek(), b'*' | b'(' | b'a') { self.parse_suffixes(cursor, ty) } else { Ok(ty) }
-    }
-
-    /// Reads a type that has a size.
-    pub fn parse_sized(&mut self, cursor: &mut Cursor<'a>) -> Result<Layout> {
-        let position = cursor.position();
-        let ty = self.parse(cursor)?;
-        self.sized(ty, position)
-    }
-
-    #[inline(never)]
-    fn parse_rare(&mut self, cursor: &mut Cursor<'a>) -> Result<Ty> {
-        let start = *cursor;
-        if matches!(cursor.peek(), b'%' | b'[' | b'<' | b'{') {
-            cursor.enter()?;
-            let ty =
-                if cursor.peek() == b'%' { self.parse_named(cursor) } else { self.parse_literal(cursor) };
-            cursor.leave();
-            return ty;
-        }
-        match cursor.word() {
-            b"void" => Ok(Ty::VOID),
-            b"token" | b"x86_mmx" | b"x86_amx" | b"ppc_fp128" | b"target" => refuse(
-                start.position(),
-                format_args!("the type `{}`", super::cursor::show(start.peek_word())),
-            ),
-            word => match SIMPLE_NAMES.iter().position(|name| name.as_bytes() == word) {
-                Some(index) => Ok(Ty(Ty::PTR.0 + index as u32)),
-                None => start.expected("a type"),
-            },
-        }
-    }
-
-    fn parse_named(&mut self, cursor: &mut Cursor<'a>) -> Result<Ty> {
-        let position = cursor.position();
-        let name = cursor.name()?;
-        match self.named.get(&name) {
-            Some(&Definition::Read(ty)) => Ok(ty),
-            Some(Definition::Reading) => Ok(Ty::OPAQUE),
-            // What a typed pointer points to may lead back to the type being read.
-            Some(Definition::Unread(_)) if matches!(cursor.peek(), b'*' | b'(') => Ok(Ty::OPAQUE),
-            Some(&Definition::Unread(start)) => {
-                self.named.insert(name, Definition::Reading);
-                let ty = self.parse(&mut cursor.moved_to(start))?;
-                self.named.insert(name, Definition::Read(ty));
-                Ok(ty)
-            }
-            None => fail(position, format_args!("the type `%{name}` is not defined")),
-        }
-    }
-
-    fn parse_literal(&mut self, cursor: &mut Cursor<'a>) -> Result<Ty> {
-        let position = cursor.position();
-        let is_angled = cursor.eat(b'<');
-        let shape = if cursor.eat(b'{') {
-            let mut fields = SmallVec::new();
-            while cursor.has_element(fields.len(), b'}')? {
-                fields.push(self.parse(cursor)?);
-            }
-            Shape::Struct { fields, is_packed: is_angled }
-        } else {
-            if !is_angled {
-                cursor.expect(b'[')?;
-            } else if cursor.eat_word("vscale") {
-                return refuse(position, "a scalable vector");
-            }
-            let count = cursor.number()?;
-            cursor.expect_word("x")?;
-            let element = self.parse(cursor)?;
-            if !is_angled {
-                cursor.expect(b']')?;
-                Shape::Array { element, count }
-            } else if count == 0 || count > u32::MAX.into() || element.bits() == 0 {
-                return fail(position, "a vector has at least one lane, of a scalar type");
-            } else {
-                Shape::Vector { element, count }
-            }
-        };
-        if is_angled {
-            cursor.expect(b'>')?;
-        }
-        let ty = self.intern(shape);
-        if self.layout(ty).is_some_and(|layout| layout.depth > MAX_NESTING) {
-            too_deep(position)
-        } else {
-            Ok(ty)
-        }
-    }
-
-    #[inline(never)]
-    fn parse_suffixes(&mut self, cursor: &mut Cursor<'a>, mut ty: Ty) -> Result<Ty> {
-        loop {
-            cursor.address_space()?;
-            if cursor.eat(b'*') {
-                ty = Ty::PTR;
-            } else if cursor.peek() == b'(' {
-                ty = self.parse_function(cursor, ty)?;
-            } else {
-                return Ok(ty);
-            }
-        }
-    }
-
-    fn parse_function(&mut self, cursor: &mut Cursor<'a>, result: Ty) -> Result<Ty> {
-        let mut past = *cursor;
-        past.skip_group(b"()")?;
-        if past.peek() == b'*' {
-            *cursor = past;
-            return Ok(Ty::OPAQUE);
-        }
-        cursor.enter()?;
-        cursor.expect(b'(')?;
-        let (mut count, mut fixed_params) = (0, None);
-        while cursor.has_element(count, b')')? {
-            if cursor.eat_word("...") {
-                fixed_params = Some(count as u32);
-            } else {
-                self.parse(cursor)?;
-            }
-            count += 1;
-        }
-        cursor.leave();
-        Ok(self.intern(Shape::Function { result, fixed_params }))
-    }
-
+impl Types<'_> {
     pub fn intern(&mut self, shape: Shape) -> Ty {
         let index = self.compounds.get_index_of(&shape).unwrap_or_else(|| {
             let compound = self.lay_out(&shape).unwrap_or_default();
@@ -433,19 +196,19 @@ impl<'a> Types<'a> {
     }
 
     /// The number of lanes of a vector.
-    #[inline]
+    #[inline(always)]
     pub fn lanes(&self, ty: Ty) -> Option<u32> {
         if let Some(&Shape::Vector { count, .. }) = self.shape(ty) { Some(count as u32) } else { None }
     }
 
     /// The type of a vector's lanes, or else the type itself.
-    #[inline]
+    #[inline(always)]
     pub fn lane(&self, ty: Ty) -> Ty {
         if let Some(&Shape::Vector { element, .. }) = self.shape(ty) { element } else { ty }
     }
 
     /// A vector of `element` as long as `like`, or the element alone if `like` is no vector.
-    #[inline]
+    #[inline(always)]
     pub fn with_lanes_of(&mut self, element: Ty, like: Ty) -> Ty {
         self.lanes(like).map_or(element, |count| self.intern(Shape::Vector { element, count: count.into() }))
     }
@@ -505,29 +268,19 @@ impl<'a> Types<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_same(&self, expected: Ty, found: Ty, position: Position) -> Result<()> {
-        if expected == found {
-            Ok(())
-        } else {
-            self.mismatch(format_args!("`{}`", self.show(expected)), found, position)
-        }
+        if expected == found { Ok(()) } else { self.difference(expected, found, position) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn difference<T>(&self, expected: Ty, found: Ty, position: Position) -> Result<T> {
+        self.mismatch(format_args!("`{}`", self.show(expected)), found, position)
     }
 
     #[cold]
     pub fn mismatch<T>(&self, expected: impl std::fmt::Display, found: Ty, position: Position) -> Result<T> {
         fail(position, format_args!("expected {expected}, found a value of type `{}`", self.show(found)))
-    }
-}
-
-impl Cursor<'_> {
-    /// Consumes `addrspace(0)` if it is here, and refuses any other.
-    #[inline]
-    pub fn address_space(&mut self) -> Result<()> {
-        let position = self.position();
-        if self.eat_word("addrspace") && !(self.eat(b'(') && self.eat_word("0") && self.eat(b')')) {
-            return refuse(position, "an address space other than 0");
-        }
-        Ok(())
     }
 }
