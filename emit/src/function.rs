@@ -45,7 +45,8 @@ impl Emitter {
             error: None,
         };
         let layout = &self.layout;
-        let mut writer = Writer { assembly, layout, printer, section: Section::TEXT, unwind: Unwind::NoFrame };
+        let mut writer =
+            Writer { assembly, layout, printer, section: Section::TEXT, unwind: Unwind::NoFrame };
         writer.function();
         *text = writer.printer.text;
         writer.printer.error.map_or(Ok(()), Err)
@@ -156,7 +157,7 @@ impl<'a> Writer<'a> {
     fn block(&mut self, placed: &Placed, next: Option<BlockId>) {
         let (syntax, code) = (self.assembly.syntax, self.printer.code);
         let insts = code.insts_of(placed.block);
-        let (body, last) = insts.split_at(insts.len() - usize::from(placed.branch.is_some()));
+        let (body, last) = insts.split_at(insts.len() - placed.branch.iter().len());
         for (index, inst) in body.iter().enumerate() {
             match inst.opcode {
                 Opcode::ENTRY => {}
@@ -185,7 +186,8 @@ impl<'a> Writer<'a> {
     /// Prints a prologue or an epilogue, which is the first of the `rest` of its block.
     fn change_frame(&mut self, inst: &MachineInst, rest: &[MachineInst], next: Option<BlockId>) {
         let printer = &mut self.printer;
-        let is_wanted_again = next.is_some_and(|next| printer.code.blocks[next].has_frame == printer.has_frame)
+        let is_wanted_again = next
+            .is_some_and(|next| printer.code.blocks[next].has_frame == printer.has_frame)
             && frame_after(printer.has_frame, rest) != printer.has_frame;
         self.unwind = match self.unwind {
             Unwind::Remembered => Unwind::Remembered,

@@ -103,11 +103,5 @@ pub(crate) fn is_zero(data: &Data) -> bool {
 }
 
 pub(crate) fn size_of(data: &Data) -> u64 {
-    let sizes = data.pieces.iter().map(|piece| match *piece {
-        Piece::Bytes(ref bytes) => bytes.len() as u64,
-        Piece::Zeros(count) => count,
-        Piece::Address { .. } => 8,
-        Piece::Distance { bytes, .. } => bytes.into(),
-    });
-    sizes.fold(0, u64::saturating_add)
+    data.pieces.iter().map(Piece::size).fold(0, u64::saturating_add)
 }

@@ -18,4 +18,4 @@ pub use asm::{AsmDialect, Constraint};
 pub use driver::{Lowerer, select_function};
 pub use lowering::{Head, Input, Lowering};
 pub use places::Mem;
-pub use select::{InstructionSet, Select};
+pub use select::{InstructionSet, Processor, Select};

@@ -12,6 +12,8 @@ pub trait InstructionSet: Sync {
 
     fn asm_dialect(&self) -> &'static AsmDialect;
 
+    fn processors(&self) -> &'static [Processor];
+
     /// What is native in a function, given its features.
     fn legalize_target(&self, function: &FunctionInfo) -> Box<dyn legalize::Target>;
 
@@ -20,6 +22,13 @@ pub trait InstructionSet: Sync {
 
     /// Improves code whose registers and frame are final. The result is no longer fit for the checker.
     fn polish(&self, code: &mut Code);
+}
+
+/// A model of processor, or a level of the ISA, that a user can ask for.
+pub struct Processor {
+    pub name: &'static str,
+    /// Its extensions, as in [`FunctionInfo::features`].
+    pub features: fn() -> Vec<&'static str>,
 }
 
 /// The ISLE terms that shared code calls. `nilas_isle` generates the implementation.

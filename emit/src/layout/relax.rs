@@ -20,7 +20,14 @@ impl Layout {
             if code.blocks[branch.target].is_cold != is_cold {
                 branch.target = *stubs.entry(branch.target).or_insert_with(|| {
                     let (block, jump) = (add_stub(code, branch.target), Some(branch.target));
-                    self.placed.push(Placed { block, is_copy: false, is_aligned: false, is_cold, branch: None, jump });
+                    self.placed.push(Placed {
+                        block,
+                        is_copy: false,
+                        is_aligned: false,
+                        is_cold,
+                        branch: None,
+                        jump,
+                    });
                     block
                 });
                 self.placed[index].branch = Some(branch);
@@ -38,7 +45,7 @@ impl Layout {
         let mut offset = 0;
         for placed in &self.placed {
             let insts = code.insts_of(placed.block).iter();
-            let jumps = u64::from(placed.branch.is_some()) + u64::from(placed.jump.is_some());
+            let jumps = placed.branch.iter().len() as u64 + placed.jump.iter().len() as u64;
             offset += insts.map(|inst| u64::from(limits.size_bound(code, inst))).sum::<u64>();
             offset += jumps * u64::from(limits.jump_size()) + u64::from(placed.is_aligned) * padding;
             self.offsets.push(offset);

@@ -5,6 +5,7 @@ mod frame;
 mod insts;
 mod operands;
 mod peephole;
+mod processors;
 mod regs;
 mod syntax;
 #[cfg(test)]
@@ -15,7 +16,7 @@ pub use operands::rules::rule_coverage;
 
 use nilas_ir::{FunctionInfo, Result};
 use nilas_isa::{Code, Convention, Machine};
-use nilas_lower::{AsmDialect, InstructionSet, Lowering, legalize};
+use nilas_lower::{AsmDialect, InstructionSet, Lowering, Processor, legalize};
 
 pub struct X86_64;
 
@@ -33,6 +34,10 @@ impl InstructionSet for X86_64 {
 
     fn asm_dialect(&self) -> &'static AsmDialect {
         &abi::ASM_DIALECT
+    }
+
+    fn processors(&self) -> &'static [Processor] {
+        processors::PROCESSORS
     }
 
     fn legalize_target(&self, function: &FunctionInfo) -> Box<dyn legalize::Target> {

@@ -1,0 +1,101 @@
+//! Takes one function after another from Mach to assembly, on one thread.
+
+use crate::passes::timed;
+use crate::{Level, Options, Pass, Target, Timings};
+use nilas_emit::{Assembly, Emitter};
+use nilas_ir::{Error, Function, Linear, Module, Result, Signature, Symbol};
+use nilas_isa::{Code, Text, put};
+use nilas_lower::Lowerer;
+use nilas_lower::legalize::Legalizer;
+use nilas_regalloc::{Allocator, Effort};
+
+/// What all threads read.
+pub(crate) struct Shared<'a> {
+    pub module: &'a Module,
+    pub target: Target,
+    pub options: &'a Options,
+    pub assembly: &'a Assembly<'a>,
+    /// The pass after which a function is printed.
+    pub last: Pass,
+    pub timings: Option<&'a Timings>,
+}
+
+/// The passes' memory, which serves one function after another.
+#[derive(Default)]
+pub(crate) struct Backend {
+    legalizer: Legalizer,
+    signature: Signature,
+    linear: Linear,
+    lowerer: Lowerer,
+    code: Code,
+    allocator: Allocator,
+    emitter: Emitter,
+}
+
+/// The function at hand.
+struct Subject<'a> {
+    symbol: Symbol,
+    function: Box<Function>,
+    text: &'a mut Text,
+}
+
+impl Backend {
+    /// Appends the function's assembly, or its dump.
+    pub fn compile(
+        &mut self,
+        shared: &Shared,
+        symbol: Symbol,
+        function: Box<Function>,
+        text: &mut Text,
+    ) -> Result<()> {
+        let subject = &mut Subject { symbol, function, text };
+        let place = |error: Error| {
+            error.or_at(shared.module[symbol].position).in_function(shared.module.name(symbol))
+        };
+        for pass in Pass::all().filter(|&pass| pass.is_in_backend() && pass <= shared.last) {
+            timed(shared.timings, pass, || self.run(pass, shared, subject)).map_err(place)?;
+        }
+        self.dump(shared, subject);
+        Ok(())
+    }
+
+    fn run(&mut self, pass: Pass, shared: &Shared, subject: &mut Subject) -> Result<()> {
+        let Shared { module, assembly, target: Target { isa, .. }, .. } = *shared;
+        let (symbol, function, code) = (subject.symbol, &mut *subject.function, &mut self.code);
+        match pass {
+            Pass::Read | Pass::Verify | Pass::Simplify | Pass::Finish => {}
+            Pass::Legalize => {
+                let target = isa.legalize_target(module[symbol].as_function().expect("it has a body"));
+                self.signature.clone_from(self.legalizer.run(module, symbol, function, &*target)?);
+            }
+            Pass::Order => self.linear.compute(module, function),
+            Pass::Lower => {
+                self.lowerer.lower(isa, module, symbol, function, &self.signature, &self.linear, code)?
+            }
+            Pass::Allocate => {
+                let effort = if shared.options.level == Level::O0 { Effort::Quick } else { Effort::Full };
+                self.allocator.allocate(code, isa.machine(), effort).map_err(|lack| {
+                    Error::new(lack.position, "this needs more registers at once than the target has")
+                })?;
+            }
+            Pass::Frame => nilas_regalloc::lay_out_frame(code, isa.machine()),
+            Pass::Polish => isa.polish(code),
+            Pass::Layout => self.emitter.lay_out(assembly, symbol, code),
+            Pass::Print => self.emitter.print(assembly, symbol, code, subject.text)?,
+        }
+        Ok(())
+    }
+
+    fn dump(&mut self, shared: &Shared, subject: &mut Subject) {
+        let (module, symbol, function) = (shared.module, subject.symbol, &*subject.function);
+        let dump = match shared.last {
+            Pass::Print => return,
+            Pass::Legalize | Pass::Order => {
+                self.linear.compute(module, function);
+                nilas_ir::text::print_linear(module, symbol, &self.signature, function, &self.linear)
+            }
+            _ => nilas_isa::print_code(module, symbol, &self.code, shared.target.isa.machine()),
+        };
+        put!(*subject.text, dump.as_str(), '\n');
+    }
+}

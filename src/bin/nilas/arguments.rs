@@ -1,0 +1,126 @@
+//! The command line.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use nilas::{Language, Level, Options, Pass, Result};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+use strum::VariantNames;
+
+/// Compiles Mach or LLVM IR to assembly
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(disable_help_subcommand = true, arg_required_else_help = true, subcommand_negates_reqs = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub compile: Compile,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Runs a program's `main` in the interpreter
+    Run {
+        /// A .mach or .ll file, or - for standard input
+        input: PathBuf,
+        /// The program's own arguments
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// A .mach or .ll file, or - for standard input
+    #[arg(required = true)]
+    pub input: Option<PathBuf>,
+    /// Where to write [default: standard output, or NAME.o with -c]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// A triple, or its first word [default: the module's, or the host]
+    #[arg(short, long)]
+    target: Option<String>,
+    /// How hard to optimise
+    #[arg(short = 'O', default_value = "2")]
+    level: LevelName,
+    /// How many threads to use at most [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Write an object file, by way of the system's assembler
+    #[arg(short = 'c', conflicts_with_all = ["emit", "stop_after"])]
+    pub assembles: bool,
+    /// The input's language [default: by its extension, or its contents]
+    #[arg(short = 'x', long, value_parser = by_name::<Language>())]
+    pub language: Option<Language>,
+    /// Use this processor's extensions: x86-64-v2, x86-64-v3 or native
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Give each function a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Give each piece of data a section of its own
+    #[arg(long)]
+    data_sections: bool,
+    /// What to write
+    #[arg(long, value_name = "FORM", default_value = "asm")]
+    emit: Form,
+    /// Write the program as it stands after this pass
+    #[arg(long, value_name = "PASS", value_parser = by_name::<Pass>(), conflicts_with = "emit")]
+    stop_after: Option<Pass>,
+    /// Report each pass's time on standard error
+    #[arg(long)]
+    pub time_passes: bool,
+    /// Check the work of the passes
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LevelName {
+    #[value(name = "0")]
+    Zero,
+    #[value(name = "1")]
+    One,
+    #[value(name = "2")]
+    Two,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    Mach,
+    Linear,
+    Code,
+    Asm,
+}
+
+fn by_name<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
+}
+
+impl Compile {
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options {
+            target: self.target.as_deref().map(str::parse).transpose()?,
+            cpu: self.cpu.clone(),
+            level: match self.level {
+                LevelName::Zero => Level::O0,
+                LevelName::One => Level::O1,
+                LevelName::Two => Level::O2,
+            },
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            verify: self.verify,
+            stop_after: self.stop_after.or(match self.emit {
+                Form::Mach => Some(Pass::Simplify),
+                Form::Linear => Some(Pass::Order),
+                Form::Code => Some(Pass::Polish),
+                Form::Asm => None,
+            }),
+        })
+    }
+}

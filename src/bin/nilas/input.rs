@@ -1,0 +1,55 @@
+//! Reads the input, and shows errors in it.
+
+use crate::Failure;
+use nilas::Error;
+use nilas::ir::Position;
+use std::io::Read;
+use std::path::Path;
+
+pub struct Input {
+    /// For messages.
+    pub name: String,
+    pub text: String,
+}
+
+/// Whether a path stands for standard input or output.
+pub fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+impl Input {
+    pub fn read(path: &Path) -> Result<Input, Failure> {
+        let name = if is_dash(path) { "<stdin>".into() } else { path.display().to_string() };
+        let bytes =
+            read_bytes(path).map_err(|error| Failure::new(format!("cannot read `{name}`: {error}")))?;
+        nilas_import::llvm::refuse_bitcode(&bytes).map_err(|error| Failure(error.render(&name, "")))?;
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Input { name, text }),
+            Err(fault) => {
+                let error =
+                    Error::new(Position(fault.utf8_error().valid_up_to() as u32), "this is not UTF-8 text");
+                Err(Failure(error.with_length(3).render(&name, &String::from_utf8_lossy(fault.as_bytes()))))
+            }
+        }
+    }
+
+    pub fn explain(&self, error: &Error) -> Failure {
+        Failure(error.render(&self.name, &self.text))
+    }
+}
+
+fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    // A position in the text has 32 bits, and some files have no end.
+    const LIMIT: u64 = u32::MAX as u64;
+    let too_long = || std::io::Error::other("a module may have at most 4 GiB of text");
+    let mut bytes = Vec::new();
+    if is_dash(path) {
+        std::io::stdin().take(LIMIT).read_to_end(&mut bytes)?;
+    } else {
+        let file = std::fs::File::open(path)?;
+        let length = Some(file.metadata()?.len()).filter(|&length| length < LIMIT).ok_or_else(too_long)?;
+        bytes.try_reserve_exact(length as usize)?;
+        file.take(LIMIT).read_to_end(&mut bytes)?;
+    }
+    if bytes.len() as u64 == LIMIT { Err(too_long()) } else { Ok(bytes) }
+}

@@ -1,0 +1,104 @@
+//! The `nilas` command. Any failure prints a message, exits with status 1 and writes no output.
+
+mod arguments;
+mod assembler;
+mod input;
+mod output;
+
+use arguments::{Arguments, Command, Compile};
+use clap::Parser;
+use input::Input;
+use nilas::interp::{Interpreter, Stop};
+use nilas::{Language, Pass, Target, Timings};
+use output::Output;
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// A thread is worth starting for this much input.
+const BYTES_PER_THREAD: usize = 1 << 16;
+
+/// A message that is ready to print.
+struct Failure(String);
+
+impl Failure {
+    fn new(message: impl std::fmt::Display) -> Failure {
+        Failure(format!("error: {message}"))
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = match &arguments.command {
+        Some(Command::Run { input, arguments }) => run(input, arguments),
+        None => compile(&arguments.compile).map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|Failure(message)| {
+        report(&format!("{message}\n"));
+        ExitCode::FAILURE
+    })
+}
+
+/// If standard error is closed too, there is nobody left to tell.
+fn report(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+fn compile(arguments: &Compile) -> Result<(), Failure> {
+    let options = arguments.options().map_err(Failure::new)?;
+    let path = arguments.input.as_deref().expect("clap requires an input");
+    let output = match &arguments.output {
+        Some(output) => Output::at(output),
+        None if arguments.assembles => Output::object_for(path)?,
+        None => Output::Standard,
+    };
+    output.refuse_to_overwrite(path)?;
+
+    let timings = Timings::default();
+    let input = timings.measure(Pass::Read, || Input::read(path))?;
+    start_threads(arguments.jobs, &input);
+    let language = arguments.language.unwrap_or_else(|| Language::of(path, &input.text));
+    let module = timings.measure(Pass::Read, || nilas::read(&input.text, language));
+    let module = module.map_err(|error| input.explain(&error))?;
+    let triple = module.triple.clone();
+    let text = if arguments.time_passes {
+        nilas::compile_timed(module, &options, &timings).inspect(|_| report(&timings.to_string()))
+    } else {
+        nilas::compile(module, &options)
+    };
+    let text = text.map_err(|error| input.explain(&error))?;
+
+    if arguments.assembles {
+        let target = Target::choose(options.target, triple.as_deref()).map_err(Failure::new)?;
+        output.write(&assembler::assemble(&text, target)?)
+    } else {
+        output.write(text.as_bytes())
+    }
+}
+
+/// This thread is one of the pool's, so a pool of one starts none.
+fn start_threads(limit: Option<NonZeroUsize>, input: &Input) {
+    let wanted = input.text.len() / BYTES_PER_THREAD;
+    let available = || limit.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let threads = if wanted <= 1 { 1 } else { wanted.min(available()) };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+    if let Err(error) = pool.build_global() {
+        report(&format!("error: cannot start {threads} threads: {error}; try -j1\n"));
+        std::process::exit(1);
+    }
+}
+
+fn run(path: &Path, arguments: &[String]) -> Result<ExitCode, Failure> {
+    let input = Input::read(path)?;
+    start_threads(None, &input);
+    let module = nilas::read(&input.text, Language::of(path, &input.text))
+        .and_then(|module| nilas::ir::verify(&module).map(|()| module))
+        .map_err(|error| input.explain(&error))?;
+    let explain = |stop: Stop| input.explain(&stop.into_error());
+    let mut interpreter = Interpreter::with_fuel(&module, u64::MAX).map_err(explain)?;
+    let arguments: Vec<&str> = [&input.name].into_iter().chain(arguments).map(String::as_str).collect();
+    let status = interpreter.run_main(&arguments);
+    Output::Standard.write(interpreter.output())?;
+    Ok(ExitCode::from(status.map_err(explain)? as u8))
+}

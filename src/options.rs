@@ -1,0 +1,31 @@
+//! What a caller can choose about a compilation.
+
+use crate::{Pass, Target};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Without one, the module's own triple decides, and then the host.
+    pub target: Option<Target>,
+    /// The processor whose extensions every function may use, such as `x86-64-v3` or `native`.
+    pub cpu: Option<String>,
+    pub level: Level,
+    /// Each function gets a section of its own, so that a linker can drop it.
+    pub function_sections: bool,
+    /// The same for data.
+    pub data_sections: bool,
+    /// Checks the work of the passes too. The input is always verified.
+    pub verify: bool,
+    /// Gives the program as it stands after this pass, in place of assembly.
+    pub stop_after: Option<Pass>,
+}
+
+/// How hard to optimise.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
+pub enum Level {
+    /// Compiles as quickly as it can.
+    O0,
+    /// Makes the cheap improvements.
+    O1,
+    #[default]
+    O2,
+}

@@ -1,0 +1,162 @@
+//! Takes a module through the passes: first those over all of it, then each function's on some thread.
+
+use crate::backend::{Backend, Shared};
+use crate::passes::timed;
+use crate::{Language, Level, Options, Pass, Target, Timings};
+use nilas_emit::Assembly;
+use nilas_ir::{Error, Function, Module, Position, Result, Symbol, SymbolKind};
+use nilas_isa::Text;
+use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+/// A thread is worth waking for this many instructions.
+const INSTRUCTIONS_PER_THREAD: usize = 2000;
+
+/// Verifies a module, optimises it and gives its assembly.
+pub fn compile(module: Module, options: &Options) -> Result<String> {
+    run(module, options, None)
+}
+
+/// The same, and adds the time of each pass to `timings`.
+pub fn compile_timed(module: Module, options: &Options, timings: &Timings) -> Result<String> {
+    run(module, options, Some(timings))
+}
+
+/// Reads and compiles. An error knows its line and column.
+pub fn compile_text(text: &str, language: Language, options: &Options) -> Result<String> {
+    compile(crate::read(text, language)?, options).map_err(|error| error.located_in(text))
+}
+
+fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Result<String> {
+    let last = options.stop_after.unwrap_or(Pass::Print);
+    let target = last.is_in_backend().then(|| Target::choose(options.target, module.triple.as_deref()));
+    let target = target.transpose()?;
+    for pass in Pass::all().take_while(|&pass| pass <= last && !pass.is_in_backend()) {
+        timed(timings, pass, || run_on_module(pass, &mut module, options))?;
+        if options.verify && pass > Pass::Verify {
+            verify(&module).map_err(|error| blame(pass, &error))?;
+        }
+    }
+    let Some(target) = target else { return Ok(nilas_ir::text::print(&module)) };
+
+    if let Some(cpu) = &options.cpu {
+        add_features(&mut module, target, cpu)?;
+    }
+    nilas_lower::legalize::declare_runtime(&mut module);
+    let threads = threads_for(&module);
+    let jobs = take_bodies(&mut module);
+    let assembly_options = nilas_emit::Options {
+        function_sections: options.function_sections,
+        data_sections: options.data_sections,
+        optimizes_layout: options.level > Level::O0,
+    };
+    let assembly = &Assembly::new(&module, target.isa.machine(), target.syntax, assembly_options)?;
+    let shared = Shared { module: &module, target, options, assembly, last, timings };
+
+    let mut text = Text::default();
+    if last == Pass::Print {
+        assembly.header(&mut text);
+    }
+    compile_functions(&shared, jobs, threads, &mut text)?;
+    if last == Pass::Print {
+        timed(timings, Pass::Print, || assembly.trailer(&mut text))?;
+    }
+    Ok(text.0)
+}
+
+fn run_on_module(pass: Pass, module: &mut Module, _: &Options) -> Result<()> {
+    if pass == Pass::Verify { verify(module) } else { Ok(()) }
+}
+
+/// For a fault that `Options::verify` found.
+pub(crate) fn blame(pass: Pass, fault: &Error) -> Error {
+    let message = format!("a bug in nilas: after the pass `{}`, {fault}", pass.name());
+    Error::new(fault.position(), message)
+}
+
+fn verify(module: &Module) -> Result<()> {
+    if threads_for(module) == 1 {
+        return nilas_ir::verify(module);
+    }
+    nilas_ir::verify_declarations(module)?;
+    let symbols: Vec<Symbol> = module.symbols().collect();
+    let fault = symbols.par_iter().find_map_first(|&symbol| {
+        nilas_ir::verify_function(module, symbol, module.bodies[symbol].as_ref()?).err()
+    });
+    fault.map_or(Ok(()), Err)
+}
+
+fn threads_for(module: &Module) -> usize {
+    let instructions: usize = module.bodies.values().flatten().map(|function| function.insts.len()).sum();
+    match instructions / INSTRUCTIONS_PER_THREAD {
+        // Even asking rayon would start its threads.
+        0 | 1 => 1,
+        wanted => wanted.min(rayon::current_num_threads()),
+    }
+}
+
+fn add_features(module: &mut Module, target: Target, cpu: &str) -> Result<()> {
+    let processors = target.isa.processors();
+    let Some(processor) = processors.iter().find(|processor| processor.name == cpu) else {
+        let names: Vec<_> = processors.iter().map(|processor| processor.name).collect();
+        let message = format!("`{cpu}` is not a processor of `{target}`; choose from {}", names.join(", "));
+        return Err(Error::new(Position::NONE, message));
+    };
+    let features = (processor.features)();
+    for symbol in module.symbols() {
+        if let SymbolKind::Function(info) = &mut module[symbol].kind {
+            info.features.extend(features.iter().map(|&feature| feature.into()));
+        }
+    }
+    Ok(())
+}
+
+struct Job {
+    symbol: Symbol,
+    function: Box<Function>,
+}
+
+/// Each job owns its body, which is freed as soon as it is compiled.
+fn take_bodies(module: &mut Module) -> Vec<Job> {
+    let mut bodies = std::mem::take(&mut module.bodies);
+    let jobs = bodies.iter_mut().filter_map(|(symbol, body)| Some(Job { symbol, function: body.take()? }));
+    jobs.filter(|job| module[job.symbol].linkage.is_defined()).collect()
+}
+
+/// What one thread printed, and where each function is in that.
+#[derive(Default)]
+struct Batch {
+    text: Text,
+    outcomes: Vec<(Symbol, Result<Range<usize>>)>,
+}
+
+/// Appends the functions in the order of their symbols, or gives the error of the first that fails.
+fn compile_functions(shared: &Shared, jobs: Vec<Job>, threads: usize, text: &mut Text) -> Result<()> {
+    if threads == 1 {
+        let mut backend = Backend::default();
+        return jobs.into_iter().try_for_each(|job| backend.compile(shared, job.symbol, job.function, text));
+    }
+    let queue = Mutex::new(jobs.into_iter());
+    let next_job = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work = |_| {
+        let (mut backend, mut batch) = (Backend::default(), Batch::default());
+        while let Some(Job { symbol, function }) = next_job() {
+            let start = batch.text.0.len();
+            let outcome = backend.compile(shared, symbol, function, &mut batch.text);
+            batch.outcomes.push((symbol, outcome.map(|()| start..batch.text.0.len())));
+        }
+        batch
+    };
+    let batches: Vec<Batch> = (0..threads).into_par_iter().map(work).collect();
+
+    let outcomes =
+        batches.iter().flat_map(|batch| batch.outcomes.iter().map(move |outcome| (batch, outcome)));
+    let mut outcomes: Vec<_> = outcomes.collect();
+    outcomes.sort_by_key(|(_, (symbol, _))| *symbol);
+    text.0.reserve(batches.iter().map(|batch| batch.text.0.len()).sum());
+    for (batch, (_, outcome)) in outcomes {
+        text.0.push_str(&batch.text.0[outcome.clone()?]);
+    }
+    Ok(())
+}
