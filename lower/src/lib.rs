@@ -7,6 +7,7 @@ mod asm;
 mod call;
 mod driver;
 mod entry;
+mod extension;
 pub mod legalize;
 mod lowering;
 mod patterns;
@@ -16,6 +17,7 @@ mod uses;
 
 pub use asm::{AsmDialect, Constraint};
 pub use driver::{Lowerer, select_function};
+pub use extension::{UpperBits, is_zero_extended};
 pub use lowering::{Head, Input, Lowering};
 pub use places::Mem;
 pub use select::{InstructionSet, Processor, Select};

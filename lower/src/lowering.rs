@@ -43,6 +43,8 @@ pub(crate) struct Tables {
     states: Vec<State>,
     /// The constants that are needed in registers, and not yet selected.
     pub wanted_constants: Vec<Value>,
+    /// Narrow values whose registers must keep their upper bits.
+    pub kept_whole: Vec<Value>,
     constant_insts: Vec<MachineInst>,
     constants: FxHashMap<ConstantKey, VReg>,
     pub pool: FxHashMap<PoolEntry, PoolId>,
@@ -91,6 +93,7 @@ impl Tables {
         self.slots.clear();
         self.slots.resize(function.slots.len(), None);
         self.wanted_constants.clear();
+        self.kept_whole.clear();
         self.constant_insts.clear();
         self.constants.clear();
         self.pool.clear();
@@ -255,6 +258,11 @@ impl<'a> Lowering<'a> {
                 code.vregs[output.vreg].origin = Origin::Constant(code.insts.len() as u32);
             }
             code.insts.push(inst);
+        }
+        for value in &self.tables.kept_whole {
+            if states[value.index()] != State::Unwanted {
+                code.vregs[real_reg(states, value.index())].bytes = 8;
+            }
         }
         let mut resolve = |reg: &mut VReg| {
             let Some(value) = pending_value(*reg) else { return };

@@ -58,6 +58,13 @@ impl Lowering<'_> {
         if pointer == self.root || inst.op == Op::Offset && self.function[inst.args[0]].op.is_constant() {
             return true;
         }
+        // Computing one pointer from another that is in a register gains nothing by starting over.
+        if usage.escapes
+            && matches!(self.function[self.root].op, Op::Offset | Op::Index)
+            && inst.op == Op::Index
+        {
+            return false;
+        }
         // A pointer that goes round a loop should replace its operand, not keep it alive.
         !usage.is_edge_argument
             && (inst.op == Op::Offset
@@ -66,8 +73,8 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub fn has_one_use(&self, value: Value) -> bool {
-        self.tables.uses[value].user != Value::NONE
+    pub fn has_one_use(&self, value: Value) -> Option<()> {
+        (self.tables.uses[value].user != Value::NONE).then_some(())
     }
 
     /// Whether work that folding this value emits is sure to be emitted once, and no more often run.

@@ -1,6 +1,6 @@
 //! What an ISA supplies for lowering.
 
-use crate::{AsmDialect, Lowering, Mem, legalize};
+use crate::{AsmDialect, Lowering, Mem, UpperBits, legalize};
 use nilas_ir::{FunctionInfo, Result, Type, Value};
 use nilas_isa::{Code, Convention, Machine, VReg};
 use std::ops::DerefMut;
@@ -49,6 +49,8 @@ pub trait Select<'a>: DerefMut<Target = Lowering<'a>> {
     fn copy_bytes(&mut self, to: VReg, from: VReg, bytes: i64);
 
     fn constant(&mut self, number: i64) -> VReg;
+    /// What the rules for a value that is narrower than 64 bits leave above it.
+    fn upper_bits(&mut self, value: Value) -> UpperBits;
     /// To 64 bits.
     fn zero_extended(&mut self, value: Value) -> VReg;
     fn sign_extended(&mut self, size: u8, value: Value) -> VReg;

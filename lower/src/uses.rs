@@ -17,12 +17,15 @@ pub struct Usage {
     pub user: Value,
     pub handler: HandlerId,
     /// Two instructions have the same epoch if they share a handler, and no effect comes after the first
-    /// and before the second.
+    /// and before the second. For a parameter, this is its index instead.
     pub epoch: u32,
     pub is_used: bool,
     /// It is used as something other than an address, so it needs a register in any case.
     pub escapes: bool,
     pub is_edge_argument: bool,
+    /// Some user extends it to 64 bits, by its sign.
+    pub is_sign_extended: bool,
+    pub is_zero_extended: bool,
 }
 
 const UNUSED: Usage = Usage {
@@ -32,6 +35,8 @@ const UNUSED: Usage = Usage {
     is_used: false,
     escapes: false,
     is_edge_argument: false,
+    is_sign_extended: false,
+    is_zero_extended: false,
 };
 
 impl Uses {
@@ -65,13 +70,31 @@ impl Uses {
                 if inst.op == Op::Call {
                     self.has_call_that_returns_twice |= module.call_effects(function, value).returns_twice;
                 }
-                let takes_address = matches!(inst.op, Op::Load | Op::Store | Op::Offset | Op::Index);
-                for (index, &operand) in function.operands(value).iter().enumerate() {
-                    self.add_use(operand, value).escapes |= index > 0 || !takes_address;
-                }
+                self.add_operands(function, value);
+            }
+            for (index, &param) in function.params(handler).iter().enumerate() {
+                let usage = &mut self.values[param.index()];
+                (usage.handler, usage.epoch) = (handler, index as u32);
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn add_operands(&mut self, function: &Function, user: Value) {
+        let inst = &function[user];
+        let takes_address = match inst.op {
+            Op::Load | Op::Store | Op::Offset => true,
+            // An address has room for one index.
+            Op::Index => function[inst.args[0]].op != Op::Index,
+            _ => false,
+        };
+        for (index, &operand) in function.operands(user).iter().enumerate() {
+            let usage = self.add_use(operand, user);
+            usage.escapes |= index > 0 || !takes_address;
+            usage.is_sign_extended |= inst.op == Op::Sext && inst.ty == Type::I64;
+            usage.is_zero_extended |= inst.op == Op::Zext;
+        }
     }
 
     #[inline]

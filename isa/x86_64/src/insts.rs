@@ -81,6 +81,8 @@ instructions! {
     SET_BYTE(Cond)  "set{c} {dst:b}"                       { dst: OUT } READS_FLAGS;
     INC(Size)       "inc{w} {dst}"                         { dst: TIED, src: REG } WRITES_FLAGS;
     DEC(Size)       "dec{w} {dst}"                         { dst: TIED, src: REG } WRITES_FLAGS;
+    INC_MEM(Size)   "inc{w} {mem}"                         { one: IMM, mem: MEM } WRITES_FLAGS;
+    DEC_MEM(Size)   "dec{w} {mem}"                         { one: IMM, mem: MEM } WRITES_FLAGS;
 
     // Control.
     /// Printed by `Syntax::branch`.

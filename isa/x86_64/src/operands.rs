@@ -111,6 +111,11 @@ impl<'a> Selector<'a> {
     }
 
     #[inline]
+    fn not_negative(&self, number: i64) -> Option<()> {
+        (number >= 0).then_some(())
+    }
+
+    #[inline]
     fn scale_log2(&self, shift: i64) -> Option<i64> {
         (1..=3).contains(&shift).then_some(shift)
     }
@@ -243,7 +248,7 @@ impl<'a> Selector<'a> {
     /// Takes a constant term, then a shift, out of an index that nothing else needs.
     fn fold_index(&self, parts: &mut Parts) {
         for wanted in [Op::Add, Op::Shl] {
-            let Some(index) = parts.index.filter(|&index| self.has_one_use(index)) else { return };
+            let Some(index) = parts.index.filter(|&index| self.has_one_use(index).is_some()) else { return };
             let inst = &self.function()[index];
             let op =
                 if inst.op == Op::Or && inst.flags.contains(Flags::DISJOINT) { Op::Add } else { inst.op };

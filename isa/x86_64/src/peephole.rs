@@ -101,12 +101,14 @@ fn use_dead_flags(code: &mut Code, insts: &mut Vec<MachineInst>) {
             }
             _ => {}
         }
-        if inst.opcode == ALU && inst.variant == Alu::Add as u8 && live < Live::All {
-            match code.operands[first + 2] {
-                Operand::Imm(1) => inst.opcode = INC,
-                Operand::Imm(-1) => inst.opcode = DEC,
-                _ => {}
-            }
+        if matches!(inst.opcode, ALU | ALU_MEM) && inst.variant == Alu::Add as u8 && live < Live::All {
+            inst.opcode = match (inst.opcode, code.operands_of(&inst)) {
+                (ALU, [_, _, Operand::Imm(1)]) => INC,
+                (ALU, [_, _, Operand::Imm(-1)]) => DEC,
+                (ALU_MEM, [Operand::Imm(1), ..]) => INC_MEM,
+                (ALU_MEM, [Operand::Imm(-1), ..]) => DEC_MEM,
+                (opcode, _) => opcode,
+            };
         }
         live = live_before(&inst, live);
         kept -= 1;
