@@ -65,8 +65,20 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     Ok(text.0)
 }
 
-fn run_on_module(pass: Pass, module: &mut Module, _: &Options) -> Result<()> {
-    if pass == Pass::Verify { verify(module) } else { Ok(()) }
+fn run_on_module(pass: Pass, module: &mut Module, options: &Options) -> Result<()> {
+    let level = match options.level {
+        Level::O0 => nilas_simplify::Level::None,
+        Level::O1 => nilas_simplify::Level::Cheap,
+        Level::O2 => nilas_simplify::Level::Full,
+    };
+    let simplifier = nilas_simplify::Options { level, ..Default::default() };
+    match pass {
+        Pass::Verify => verify(module)?,
+        Pass::Simplify => nilas_simplify::simplify(module, &simplifier),
+        Pass::Finish => nilas_simplify::finish(module, &simplifier),
+        _ => {}
+    }
+    Ok(())
 }
 
 /// For a fault that `Options::verify` found.

@@ -1,0 +1,201 @@
+//! Replaces calls by the bodies of their callees, which are already simplified.
+//!
+//! `inline always` yields only to the limits on depth and size. Otherwise a hot call is inlined if its
+//! callee is small, given the constant arguments, or has no other caller.
+
+use crate::edit::{self, Copier};
+use crate::summary::{CALL_COST, Inlining};
+use crate::unit::{Unit, direct_callee};
+use nilas_ir::{
+    Access, CallId, Edge, Function, HandlerId, Inline, Inst, Op, Passing, Slot, Symbol, Type, Value,
+};
+use smallvec::SmallVec;
+
+/// Sizes up to which a callee is inlined.
+const SMALL: u32 = 50;
+const SMALL_IN_LOOP: u32 = 80;
+const HINTED: u32 = 80;
+/// For a caller and a callee that arrived optimised: whoever did that has had the same choice.
+const TINY: u32 = 12;
+pub const ONLY_CALLED_ONCE: u32 = 3000;
+/// What a pointer to a slot saves, as the slot may then be promoted.
+const SLOT_ARGUMENT: u32 = 10;
+/// A caller grows by at most this much, plus twice its size.
+const GROWTH: u32 = 8000;
+/// No function grows past this by inlining, not even for `inline always`.
+pub const MAX_SIZE: u32 = 200_000;
+const MAX_DEPTH: u32 = 12;
+const MAX_FORCED_DEPTH: u32 = 64;
+/// A larger frame is not added to a caller, which may be recursive.
+const MAX_FRAME_BYTES: u64 = 512;
+
+#[derive(Default)]
+pub struct Inliner {
+    copier: Copier,
+    sites: Vec<Site>,
+    /// How much the function has grown, and may grow.
+    growth: u32,
+    budget: u32,
+    /// How deeply calls have been inlined into the function.
+    pub depth: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Site {
+    handler: HandlerId,
+    index: usize,
+    callee: Symbol,
+}
+
+impl Inliner {
+    /// Starts on a function of this size.
+    pub fn reset(&mut self, size: usize) {
+        (self.growth, self.depth) = (0, 0);
+        self.budget = (GROWTH as usize + 2 * size).min(MAX_SIZE as usize) as u32;
+    }
+
+    pub fn run(&mut self, unit: &mut Unit) -> bool {
+        self.find_calls(unit);
+        if self.sites.is_empty() {
+            return false;
+        }
+        unit.need_coldness();
+        let mut sites = std::mem::take(&mut self.sites);
+        // A call that came with an inlined body has other copies.
+        let is_first_round = self.growth == 0;
+        sites.retain(|site| self.accepts(unit, site, is_first_round.then_some(ONLY_CALLED_ONCE)));
+        // From the last, so that each split moves only the instructions up to the next call.
+        for site in sites.iter().rev() {
+            self.inline(unit, site);
+        }
+        self.sites = sites;
+        if !self.sites.is_empty() {
+            unit.graph.forget();
+            unit.need_cfg();
+            unit.f.resolve_aliases();
+        }
+        !self.sites.is_empty()
+    }
+
+    fn find_calls(&mut self, unit: &mut Unit) {
+        unit.need_cfg();
+        self.sites.clear();
+        let f = &*unit.f;
+        for &handler in unit.graph.cfg.order().iter().filter(|_| !f.calls.is_empty()) {
+            for (index, &value) in f.body(handler).iter().enumerate() {
+                if f[value].op == Op::Call
+                    && let Some(callee) = direct_callee(f, value)
+                    && unit.summaries[callee].inlining.is_some()
+                {
+                    self.sites.push(Site { handler, index, callee });
+                }
+            }
+        }
+    }
+
+    fn accepts(&mut self, unit: &mut Unit, site: &Site, once_limit: Option<u32>) -> bool {
+        let (f, summary) = (&*unit.f, &unit.summaries[site.callee]);
+        let call = f.body(site.handler)[site.index];
+        let call_site = &f.calls[f[call].get::<CallId>()];
+        let (Some(callee), Some(caller), Some(body)) = (
+            unit.module[site.callee].as_function(),
+            unit.module[unit.symbol].as_function(),
+            &summary.inlining,
+        ) else {
+            return false;
+        };
+        let is_cold = unit.graph.coldness.is_cold(site.handler) || unit.module.call_effects(f, call).is_cold;
+        let limit = match if call_site.inline == Inline::Auto { callee.inline } else { call_site.inline } {
+            Inline::Always if body.depth < MAX_FORCED_DEPTH => None,
+            Inline::Always | Inline::Never => return false,
+            _ if is_cold || body.depth >= MAX_DEPTH || body.frame_bytes > MAX_FRAME_BYTES => return false,
+            _ if summary.has_one_caller && once_limit.is_some() => once_limit,
+            _ if !unit.is_raw && !body.is_raw && callee.inline != Inline::Hint => Some(TINY),
+            Inline::Hint => Some(HINTED),
+            _ if unit.graph.loops.innermost(site.handler).is_some() => Some(SMALL_IN_LOOP),
+            _ => Some(SMALL),
+        };
+        let room = if limit.is_some() { self.budget } else { MAX_SIZE };
+        let is_accepted = limit.is_none_or(|limit| body.size <= limit.saturating_add(savings(f, call, body)))
+            && self.growth + body.size < room
+            && call_site.signature == callee.signature
+            && callee.features.iter().all(|feature| caller.features.contains(feature));
+        if is_accepted {
+            self.growth += body.size + 1;
+            self.depth = self.depth.max(body.depth + 1);
+        }
+        is_accepted
+    }
+
+    fn inline(&mut self, unit: &mut Unit, site: &Site) {
+        let f = &mut *unit.f;
+        let (Some(callee), Some(summary)) =
+            (&unit.module.bodies[site.callee], &unit.summaries[site.callee].inlining)
+        else {
+            return;
+        };
+        unit.is_raw |= summary.is_raw;
+        let call = f.body(site.handler)[site.index];
+        let signature = f.calls[f[call].get::<CallId>()].signature.clone();
+        let rest = edit::split(f, site.handler, site.index);
+        let results: SmallVec<[Value; 2]> =
+            signature.results.iter().map(|r| f.add_param(rest, r.ty)).collect();
+        let mut args: SmallVec<[Value; 8]> = f.operands(call)[1..].into();
+        for (arg, param) in args.iter_mut().zip(&signature.params) {
+            let slot = match param.passing {
+                Passing::Struct(id) => {
+                    Slot { size: unit.module.layouts[id].size, align: unit.module.layouts[id].align }
+                }
+                Passing::StackCopy { size, align_log2 } => Slot { size: size.into(), align: 1 << align_log2 },
+                _ => continue,
+            };
+            *arg = pass_copy(f, site.handler, *arg, slot);
+        }
+        let first_call = f.calls.len();
+        let entry = self.copier.function(f, callee, &summary.order);
+        f.calls.values_mut().skip(first_call).for_each(|site| site.may_reuse_frame = false);
+        f[site.handler].edges[0] = Edge::new(entry, f.list(&args));
+        for handler in (entry.as_u32()..f.handlers.len() as u32).map(HandlerId::from_u32) {
+            if let Inst { op: Op::Return, list, .. } = f[f.exit(handler)] {
+                edit::set_jump(f, handler, Edge::new(rest, list));
+            }
+        }
+        replace_results(f, rest, &results);
+    }
+}
+
+fn savings(f: &Function, call: Value, body: &Inlining) -> u32 {
+    let saved = |(&arg, &by_constant): (&Value, &u32)| match f[arg].op {
+        Op::Slot => SLOT_ARGUMENT,
+        op if op.is_constant() => by_constant + 1,
+        Op::Record => SLOT_ARGUMENT + by_constant,
+        _ => 1,
+    };
+    f.operands(call)[1..].iter().zip(&body.savings).map(saved).fold(CALL_COST, u32::saturating_add)
+}
+
+/// The callee's own copy of an argument that is passed by value.
+fn pass_copy(f: &mut Function, handler: HandlerId, original: Value, slot: Slot) -> Value {
+    let id = f.slots.push(slot);
+    let copy = f.constant(Inst::new(Op::Slot, Type::PTR, &[]).with(id));
+    let size = f.int(Type::I64, slot.size.into());
+    edit::add_last(f, handler, Inst::new(Op::Copy, Type::VOID, &[copy, original, size]).with(Access::PLAIN));
+    copy
+}
+
+/// Takes away the call that opens a handler, whose parameters are its results now.
+fn replace_results(f: &mut Function, rest: HandlerId, results: &[Value]) {
+    let call = f.body(rest)[0];
+    match *results {
+        [only] => edit::replace(f, call, only),
+        _ => edit::remove(f, call),
+    }
+    if results.len() > 1 {
+        for index in 1..f.body(rest).len() {
+            let value = f.body(rest)[index];
+            if f[value].op == Op::Result && f[value].args[0] == call {
+                edit::replace(f, value, results[f[value].get::<i64>() as usize]);
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! The passes, and the order in which one function goes through them.
+//!
+//! Optimised code pays for one `fold`, one `sweep` and a glance from each other pass. The first two run
+//! again only after something has changed.
+
+use crate::alias::Aliases;
+use crate::duplicate::Duplicator;
+use crate::edit::Copier;
+use crate::fold::Fold;
+use crate::hoist::Hoister;
+use crate::inline::{self, Inliner};
+use crate::promote::Promote;
+use crate::references::named_symbol;
+use crate::sink::Sinker;
+use crate::summary::{self, Summaries, Summary};
+use crate::sweep::Sweep;
+use crate::thread::Threader;
+use crate::unbox::Unboxer;
+use crate::unit::{Graph, Unit};
+use crate::{Level, Options, rotate, select, share, stores, tail};
+use nilas_ir::{Effects, Function, Inline, Module, Symbol};
+
+/// How often `fold` follows itself, and how often the passes that feed it take their turns.
+const MAX_FOLDS: usize = 4;
+const MAX_ROUNDS: usize = 6;
+/// No constant arguments shrink a larger function enough to be inlined.
+const MAX_INLINED_SIZE: u32 = 400;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Pass {
+    /// Slots to values.
+    Promote,
+    /// Folding, value numbering, forwarding of memory, and settled branches.
+    Fold,
+    /// Dead code and parameters, and empty handlers. It follows every pass that changes something.
+    Sweep,
+    Inline,
+    /// Records in parameters to their fields.
+    Unbox,
+    /// Jump threading.
+    Thread,
+    /// Self tail calls to loops.
+    Tail,
+    /// If-conversion.
+    Select,
+    /// Loop rotation.
+    Rotate,
+    /// Loop-invariant motion.
+    Hoist,
+    /// Dead stores.
+    Stores,
+    /// Work into the cold handlers that need it.
+    Sink,
+    /// Parameters that are never defined together into one. Only `finish` runs it.
+    Share,
+}
+
+impl Options {
+    pub(crate) fn runs(&self, pass: Pass) -> bool {
+        let is_cheap = matches!(
+            pass,
+            Pass::Promote | Pass::Fold | Pass::Sweep | Pass::Inline | Pass::Unbox | Pass::Share
+        );
+        (self.level == Level::Full || self.level == Level::Cheap && is_cheap)
+            && !self.disabled.contains(&pass)
+    }
+}
+
+/// What is done to each function.
+#[derive(Clone, Copy)]
+pub enum Recipe<'a> {
+    Whole(&'a Options),
+    Only(Pass),
+}
+
+/// One thread's storage.
+#[derive(Default)]
+pub struct Scratch {
+    graph: Graph,
+    aliases: Aliases,
+    passes: Passes,
+}
+
+#[derive(Default)]
+struct Passes {
+    promote: Promote,
+    fold: Fold,
+    sweep: Sweep,
+    inliner: Inliner,
+    unboxer: Unboxer,
+    threader: Threader,
+    duplicator: Duplicator,
+    hoister: Hoister,
+    sinker: Sinker,
+    copier: Copier,
+}
+
+/// A function on its way through, and then what the rest of the module learns of it.
+pub struct Job {
+    pub symbol: Symbol,
+    pub body: Box<Function>,
+    pub is_referenced: bool,
+    pub summary: Summary,
+    pub effects: Effects,
+    pub references: Vec<Symbol>,
+}
+
+impl Scratch {
+    pub fn unit<'a>(
+        &'a mut self,
+        f: &'a mut Function,
+        symbol: Symbol,
+        module: &'a Module,
+        summaries: &'a Summaries,
+    ) -> Unit<'a> {
+        self.graph.forget();
+        Unit {
+            f,
+            symbol,
+            module,
+            summaries,
+            graph: &mut self.graph,
+            aliases: &mut self.aliases,
+            is_raw: false,
+        }
+    }
+
+    pub fn simplify(&mut self, job: &mut Job, module: &Module, summaries: &Summaries, recipe: Recipe) {
+        let Scratch { graph, aliases, passes } = self;
+        graph.forget();
+        let unit = &mut Unit {
+            f: &mut job.body,
+            symbol: job.symbol,
+            module,
+            summaries,
+            graph,
+            aliases,
+            is_raw: false,
+        };
+        passes.inliner.reset(unit.f.insts.len());
+        match recipe {
+            Recipe::Whole(options) => Run { passes, unit, options }.all(),
+            Recipe::Only(pass) => {
+                passes.run(unit, pass);
+                passes.sweep.run(unit);
+            }
+        }
+        job.references = passes.sweep.live.iter().filter_map(|value| named_symbol(&unit.f[value])).collect();
+        if job.is_referenced {
+            passes.summarise(unit, &mut job.summary);
+            if summary::is_exact(module, job.symbol) {
+                job.summary.unused_params = summary::unused_params(unit, &passes.sweep.live);
+                job.effects = summary::effects(unit);
+            }
+        }
+        if unit.f.insts.len() > 2 * passes.sweep.size + 16 && unit.is_raw || passes.inliner.depth > 0 {
+            passes.compact(unit, &mut job.summary);
+        }
+    }
+}
+
+impl Passes {
+    fn run(&mut self, unit: &mut Unit, pass: Pass) -> bool {
+        match pass {
+            Pass::Promote => self.promote.run(unit),
+            Pass::Fold => self.fold.run(unit),
+            Pass::Sweep => self.sweep.run(unit),
+            Pass::Inline => self.inliner.run(unit),
+            Pass::Unbox => self.unboxer.run(unit),
+            Pass::Thread => self.threader.run(unit, &mut self.duplicator),
+            Pass::Tail => tail::run(unit),
+            Pass::Select => select::run(unit),
+            Pass::Rotate => rotate::run(unit, &mut self.duplicator),
+            Pass::Hoist => self.hoister.run(unit),
+            Pass::Stores => stores::run(unit),
+            Pass::Sink => self.sinker.run(unit),
+            Pass::Share => share::run(unit),
+        }
+    }
+
+    fn summarise(&self, unit: &mut Unit, summary: &mut Summary) {
+        let declaration = &unit.module[unit.symbol];
+        let Some(info) = declaration.as_function() else { return };
+        let limit = match info.inline {
+            _ if declaration.linkage == nilas_ir::Linkage::Weak || info.signature.fixed_params.is_some() => {
+                return;
+            }
+            _ if info.effects.returns_twice => return,
+            Inline::Always => inline::MAX_SIZE,
+            _ if summary.has_one_caller => inline::ONLY_CALLED_ONCE,
+            _ => MAX_INLINED_SIZE,
+        };
+        let inlining = summary::inlining(unit, &self.sweep.live, limit);
+        summary.inlining =
+            inlining.map(|inlining| summary::Inlining { depth: self.inliner.depth, ..inlining });
+    }
+
+    /// Copies the function, which leaves its dead instructions and handlers behind.
+    fn compact(&mut self, unit: &mut Unit, summary: &mut Summary) {
+        unit.need_cfg();
+        let mut copy = Function::default();
+        copy.insts.reserve(self.sweep.size + self.sweep.size / 2);
+        copy.handlers.reserve(unit.graph.cfg.order().len());
+        self.copier.function(&mut copy, unit.f, unit.graph.cfg.order());
+        if let Some(inlining) = &mut summary.inlining {
+            inlining.order = copy.handlers.keys().collect();
+        }
+        *unit.f = copy;
+    }
+}
+
+struct Run<'a, 'b> {
+    passes: &'a mut Passes,
+    unit: &'a mut Unit<'b>,
+    options: &'a Options,
+}
+
+impl Run<'_, '_> {
+    fn all(&mut self) {
+        self.clean_up();
+        for _ in 0..MAX_ROUNDS {
+            if !self.each_then_clean_up(&[Pass::Inline, Pass::Unbox, Pass::Thread]) {
+                break;
+            }
+        }
+        self.each_then_clean_up(&[Pass::Tail]);
+        if self.each_then_clean_up(&[Pass::Select]) {
+            self.each_then_clean_up(&[Pass::Select]);
+        }
+        if self.run(Pass::Rotate) {
+            self.clean_up();
+            self.each_then_clean_up(&[Pass::Thread]);
+        }
+        if self.run(Pass::Hoist) {
+            self.clean_up();
+        }
+        if self.run(Pass::Stores) | self.run(Pass::Sink) {
+            self.passes.sweep.run(self.unit);
+        }
+    }
+
+    fn run(&mut self, pass: Pass) -> bool {
+        self.options.runs(pass) && self.passes.run(self.unit, pass)
+    }
+
+    fn each_then_clean_up(&mut self, passes: &[Pass]) -> bool {
+        let mut changed = false;
+        for &pass in passes {
+            if self.run(pass) {
+                self.clean_up();
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    fn clean_up(&mut self) {
+        self.run(Pass::Promote);
+        for _ in 0..MAX_FOLDS {
+            let has_folded = self.run(Pass::Fold);
+            self.passes.sweep.run(self.unit);
+            if !has_folded || !(self.run(Pass::Promote) || self.passes.fold.found.is_unfinished) {
+                return;
+            }
+        }
+        self.passes.sweep.run(self.unit);
+    }
+}
