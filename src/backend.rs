@@ -1,13 +1,14 @@
 //! Takes one function after another from Mach to assembly, on one thread.
 
 use crate::passes::timed;
+use crate::pipeline::blame;
 use crate::{Level, Options, Pass, Target, Timings};
 use nilas_emit::{Assembly, Emitter};
 use nilas_ir::{Error, Function, Linear, Module, Result, Signature, Symbol};
 use nilas_isa::{Code, Text, put};
 use nilas_lower::Lowerer;
 use nilas_lower::legalize::Legalizer;
-use nilas_regalloc::{Allocator, Effort};
+use nilas_regalloc::{Allocator, Checker, Effort};
 
 /// What all threads read.
 pub(crate) struct Shared<'a> {
@@ -29,6 +30,7 @@ pub(crate) struct Backend {
     lowerer: Lowerer,
     code: Code,
     allocator: Allocator,
+    checker: Checker,
     emitter: Emitter,
 }
 
@@ -54,6 +56,9 @@ impl Backend {
         };
         for pass in Pass::all().filter(|&pass| pass.is_in_backend() && pass <= shared.last) {
             timed(shared.timings, pass, || self.run(pass, shared, subject)).map_err(place)?;
+            if shared.options.verify {
+                self.check(pass, shared).map_err(|fault| place(blame(pass, &fault)))?;
+            }
         }
         self.dump(shared, subject);
         Ok(())
@@ -82,6 +87,21 @@ impl Backend {
             Pass::Polish => isa.polish(code),
             Pass::Layout => self.emitter.lay_out(assembly, symbol, code),
             Pass::Print => self.emitter.print(assembly, symbol, code, subject.text)?,
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, pass: Pass, shared: &Shared) -> Result<()> {
+        let machine = shared.target.isa.machine();
+        match pass {
+            Pass::Lower => self.checker.record(&self.code),
+            Pass::Allocate => self.checker.check_allocation(&self.code, machine)?,
+            Pass::Frame => {
+                nilas_regalloc::check_frame(&self.code, machine)?;
+                // An epilogue in the middle of the function may lose a value.
+                self.checker.check_allocation(&self.code, machine)?;
+            }
+            _ => {}
         }
         Ok(())
     }

@@ -83,7 +83,7 @@ fn run_on_module(pass: Pass, module: &mut Module, options: &Options) -> Result<(
 
 /// For a fault that `Options::verify` found.
 pub(crate) fn blame(pass: Pass, fault: &Error) -> Error {
-    let message = format!("a bug in nilas: after the pass `{}`, {fault}", pass.name());
+    let message = format!("a bug in nilas: after the pass `{}`, {}", pass.name(), fault.message());
     Error::new(fault.position(), message)
 }
 

@@ -5,6 +5,7 @@
 //! and inserts the moves, spills and reloads that make the code right. Cold blocks come last and adapt
 //! to the hot ones at both ends.
 
+mod check;
 mod frame;
 mod graph;
 mod liveness;
@@ -16,6 +17,7 @@ mod shuffle;
 mod slots;
 mod webs;
 
+pub use check::{Checker, check_frame};
 pub use frame::lay_out_frame;
 
 use nilas_ir::Position;
