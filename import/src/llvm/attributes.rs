@@ -14,12 +14,20 @@ pub struct FunctionAttributes {
     will_return: bool,
     never_unwinds: bool,
     pub inline: Inline,
-    pub keeps_frame_pointer: bool,
+    pub frame_pointer: FramePointer,
     pub forbids_tail_calls: bool,
     /// An index into the unit's `feature_lists`.
     pub features: Option<u32>,
     /// The first attribute that a definition cannot be compiled with.
     pub refused: Option<Position>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub enum FramePointer {
+    #[default]
+    Optional,
+    UnlessLeaf,
+    Always,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +50,7 @@ impl FunctionAttributes {
             will_return: self.will_return || other.will_return,
             never_unwinds: self.never_unwinds || other.never_unwinds,
             inline: if self.inline == Inline::Auto { other.inline } else { self.inline },
-            keeps_frame_pointer: self.keeps_frame_pointer || other.keeps_frame_pointer,
+            frame_pointer: self.frame_pointer.max(other.frame_pointer),
             forbids_tail_calls: self.forbids_tail_calls || other.forbids_tail_calls,
             features: self.features.or(other.features),
             refused: self.refused.or(other.refused),
@@ -133,7 +141,8 @@ impl FunctionAttributes {
         let key = cursor.raw_string()?;
         let value = if cursor.eat(b'=') { cursor.raw_string()? } else { "" };
         match key {
-            "frame-pointer" => self.keeps_frame_pointer = value != "none",
+            "frame-pointer" if value.starts_with("non-leaf") => self.frame_pointer = FramePointer::UnlessLeaf,
+            "frame-pointer" if value != "none" => self.frame_pointer = FramePointer::Always,
             "disable-tail-calls" => self.forbids_tail_calls = value == "true",
             "target-features" => {
                 let enabled = value.split(',').filter_map(|feature| feature.strip_prefix('+'));

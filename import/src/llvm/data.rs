@@ -4,7 +4,7 @@
 //! address, less at most one more.
 
 use super::Unit;
-use super::cursor::{Cursor, fail, refuse, show, unescape};
+use super::cursor::{Cursor, fail, refuse, show};
 use super::literal::Members;
 use super::names::Name;
 use super::types::{Shape, Ty, Types};
@@ -155,13 +155,7 @@ impl<'r, 'a> DataReader<'r, 'a> {
         }
         match self.types.shape(ty) {
             Some(&Shape::Array { element: Ty::I8, count }) if self.cursor.eat_word("c") => {
-                let bytes = unescape(self.cursor.raw_string()?);
-                if bytes.len() as u64 != count {
-                    return fail(
-                        position,
-                        format_args!("this string has {} bytes, not {count}", bytes.len()),
-                    );
-                }
+                let bytes = self.cursor.byte_string(count)?;
                 self.image.bytes(offset, &bytes);
                 Ok(())
             }

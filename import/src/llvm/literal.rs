@@ -1,6 +1,6 @@
 //! Scalar literals and the brackets of compound ones, which data and code write alike.
 
-use super::cursor::{Cursor, fail, refuse};
+use super::cursor::{Cursor, fail, refuse, unescape};
 use super::types::{Member, Shape, Ty, Types};
 use nilas_ir::Result;
 
@@ -40,6 +40,16 @@ impl<'a> Cursor<'a> {
             }
             bits => Ok(bits),
         }
+    }
+
+    /// Reads what follows the `c` of a string constant.
+    pub fn byte_string(&mut self, count: u64) -> Result<Vec<u8>> {
+        let position = self.position();
+        let bytes = unescape(self.raw_string()?);
+        if bytes.len() as u64 != count {
+            return fail(position, format_args!("this string has {} bytes, not {count}", bytes.len()));
+        }
+        Ok(bytes)
     }
 
     fn float_text(&mut self) -> &'a [u8] {

@@ -58,7 +58,7 @@ pub fn read(text: &str) -> Result<Module> {
         )
         .collect();
     for (definition, body) in definitions.iter().zip(bodies) {
-        unit.module.define_function(definition.symbol, body?)?;
+        definition.complete(&mut unit.module, body?)?;
     }
     Ok(unit.module)
 }

@@ -1,8 +1,9 @@
 //! Names of values, types, symbols and metadata, and tables that they index.
 
 use super::cursor::unescape_text;
+use indexmap::IndexMap;
 use nilas_ir::{Position, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
 
 /// A name without its sigil or quotes.
@@ -46,7 +47,8 @@ impl std::fmt::Display for Name<'_> {
 #[derive(Default)]
 pub struct Table<'a, T> {
     numbered: Vec<T>,
-    others: FxHashMap<Name<'a>, T>,
+    /// In order of mention, so that the names in use are close together in memory.
+    others: IndexMap<Name<'a>, T, FxBuildHasher>,
     /// Numbers from here on are hashed, so that a huge one costs no memory.
     limit: u64,
 }

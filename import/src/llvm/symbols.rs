@@ -4,21 +4,24 @@
 
 use super::Unit;
 use super::abi::{Passed, Prototype};
-use super::attributes::{Convention, FunctionAttributes, refuse_attribute};
+use super::attributes::{Convention, FramePointer, FunctionAttributes, refuse_attribute};
 use super::body::library_function;
 use super::cursor::{Cursor, fail, refuse, show};
 use super::data::DataReader;
 use super::names::Name;
 use super::outline::{Item, ItemKind, Outline};
 use super::types::{Shape, Ty, Types};
-use nilas_ir::{Data, Declaration, FunctionInfo, Linkage, Position, Result, Symbol, SymbolKind, Visibility};
+use nilas_ir::{
+    Data, Declaration, Function, FunctionInfo, Linkage, Module, Position, Result, Symbol, SymbolKind,
+    Visibility,
+};
 use rustc_hash::FxHashSet;
 
 /// A function whose body is still to be read.
 pub struct Definition<'a> {
     pub symbol: Symbol,
     pub prototype: Prototype<'a>,
-    pub forbids_tail_calls: bool,
+    pub attributes: FunctionAttributes,
     /// Of the opening brace.
     pub start: Position,
     pub item: Item,
@@ -42,6 +45,16 @@ struct Reader<'r, 'a> {
     verbatim: FxHashSet<Symbol>,
     /// The library functions that the declared intrinsics become calls of.
     wanted: Vec<(String, FunctionInfo)>,
+}
+
+impl Definition<'_> {
+    pub fn complete(&self, module: &mut Module, body: Function) -> Result<()> {
+        if let SymbolKind::Function(info) = &mut module[self.symbol].kind {
+            info.keeps_frame_pointer |=
+                self.attributes.frame_pointer == FramePointer::UnlessLeaf && !body.calls.is_empty();
+        }
+        module.define_function(self.symbol, body)
+    }
 }
 
 impl<'a> Unit<'a> {
@@ -217,7 +230,7 @@ impl<'a> Reader<'_, 'a> {
             signature,
             effects: prototype.with_copies(attributes.effects()),
             inline: attributes.inline,
-            keeps_frame_pointer: attributes.keeps_frame_pointer,
+            keeps_frame_pointer: attributes.frame_pointer == FramePointer::Always,
             features: features
                 .map(|index| self.unit.feature_lists[index as usize].clone())
                 .unwrap_or_default(),
@@ -227,8 +240,8 @@ impl<'a> Reader<'_, 'a> {
             self.unit.prototypes.insert(symbol, prototype.clone());
         }
         if is_definition {
-            let (start, forbids_tail_calls) = (cursor.position(), attributes.forbids_tail_calls);
-            self.definitions.push(Definition { symbol, prototype, forbids_tail_calls, start, item });
+            let start = cursor.position();
+            self.definitions.push(Definition { symbol, prototype, attributes, start, item });
         }
         Ok(())
     }

@@ -48,7 +48,8 @@ impl Body<'_, '_> {
             signature: prototype.signature(self.types, self.unit.arch)?,
             effects: prototype.with_copies(attributes.effects()),
             inline: attributes.inline,
-            may_reuse_frame: tail == Tail::Must || tail == Tail::May && !self.definition.forbids_tail_calls,
+            may_reuse_frame: tail == Tail::Must
+                || tail == Tail::May && !self.definition.attributes.forbids_tail_calls,
         };
         let args = self.send_all(&prototype, &operands);
         if tail == Tail::Must {
@@ -143,7 +144,7 @@ impl Body<'_, '_> {
             }
             return Ok(Typed::VOID);
         }
-        let refusal = || refuse(position, format_args!("this call of `@llvm.{name}`"));
+        let refusal = || refuse(position, format_args!("`@llvm.{name}`"));
         if stem.starts_with("experimental.") || stem.ends_with("_register") {
             return refusal();
         }

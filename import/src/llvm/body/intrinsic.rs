@@ -5,9 +5,9 @@
 
 use super::cast::Sign;
 use super::{Body, Typed, Values};
-use crate::llvm::abi::Arch;
+
 use crate::llvm::types::Ty;
-use nilas_ir::{Access, Flags, InlineAsm, Inst, Op, Result, Type, Value};
+use nilas_ir::{Access, Flags, Inst, Op, Result, Type, Value};
 
 /// A frame further up than this is no use to anyone, and its chain of loads would be long.
 const MAX_FRAME_DEPTH: u128 = 64;
@@ -41,15 +41,19 @@ pub fn is_only_a_hint(stem: &str) -> bool {
 
 impl Body<'_, '_> {
     pub(super) fn intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Result<Option<Typed>> {
-        if ty == Ty::VOID {
-            return Ok(self.action(stem, args)?.map(|()| Typed::VOID));
-        }
-        Ok(self.lanewise_intrinsic(stem, ty, args).or_else(|| self.whole_intrinsic(stem, ty, args)))
+        let portable = match ty {
+            Ty::VOID => self.action(stem, args)?.map(|()| Typed::VOID),
+            _ => self.lanewise_intrinsic(stem, ty, args).or_else(|| self.whole_intrinsic(stem, ty, args)),
+        };
+        Ok(portable.or_else(|| self.machine_intrinsic(stem, args)))
+    }
+
+    pub(super) fn known_argument(&self, arg: Typed) -> Option<u128> {
+        if arg.ty.is_compound() { None } else { self.known_bits(arg.ty, arg.value) }
     }
 
     fn action(&mut self, stem: &str, args: &[Typed]) -> Result<Option<()>> {
-        let known =
-            |index: usize| args.get(index).and_then(|arg| self.known_bits(arg.ty, self.part(*arg, 0)));
+        let known = |index: usize| args.get(index).and_then(|&arg| self.known_argument(arg));
         if args.iter().any(|arg| arg.ty.is_compound()) {
             return Ok(None);
         }
@@ -78,28 +82,13 @@ impl Body<'_, '_> {
                 self.builder.trap();
                 self.continue_unreached();
             }
-            ("debugtrap" | "x86.sse2.pause", []) => return Ok(self.lone_instruction(stem)),
+
             ("clear_cache", [from, to]) => {
                 return Ok(self.library_call(stem, Ty::VOID, &[*from, *to]).map(drop));
             }
             _ => return Ok(None),
         }
         Ok(Some(()))
-    }
-
-    fn lone_instruction(&mut self, stem: &str) -> Option<()> {
-        let template = match (stem, self.unit.arch?) {
-            ("debugtrap", Arch::X86_64) => "int3",
-            ("debugtrap", Arch::Aarch64) => "brk #0xf000",
-            (_, Arch::X86_64) => "pause",
-            _ => return None,
-        };
-        let constraints = vec!["~{memory}".into()];
-        self.builder.asm(
-            InlineAsm { template: template.into(), constraints, results: Vec::new(), is_volatile: true },
-            &[],
-        );
-        Some(())
     }
 
     /// An intrinsic whose result is computed lane by lane, or a scalar one of the same kind.

@@ -11,6 +11,7 @@ mod cast;
 mod control;
 mod intrinsic;
 mod library;
+mod machine;
 mod memory;
 mod numeric;
 mod operand;

@@ -2,7 +2,7 @@
 
 use super::cast::Cast;
 use super::{Body, Typed, Values, arithmetic};
-use crate::llvm::cursor::{Cursor, fail, refuse, show, unescape};
+use crate::llvm::cursor::{Cursor, fail, refuse, show};
 use crate::llvm::literal::Members;
 use crate::llvm::names::Name;
 use crate::llvm::types::{Shape, Ty};
@@ -164,13 +164,7 @@ impl<'a> Body<'_, 'a> {
                 Ok(self.each_part(ty, |_, _| lane.value))
             }
             b"c" if let Some(&Shape::Array { element: Ty::I8, count }) = self.types.shape(ty) => {
-                let bytes = unescape(self.cursor.raw_string()?);
-                if bytes.len() as u64 != count {
-                    return fail(
-                        start.position(),
-                        format_args!("this string has {} bytes, not {count}", bytes.len()),
-                    );
-                }
+                let bytes = self.cursor.byte_string(count)?;
                 let parts: Values = bytes.into_iter().map(|byte| self.number(Ty::I8, byte.into())).collect();
                 Ok(self.assemble(ty, &parts))
             }
