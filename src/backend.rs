@@ -51,11 +51,11 @@ impl Backend {
         text: &mut Text,
     ) -> Result<()> {
         let subject = &mut Subject { symbol, function, text };
-        let place = |error: Error| {
-            error.or_at(shared.module[symbol].position).in_function(shared.module.name(symbol))
+        let place = |error: Error, function: &Function| {
+            error.placed_in(function).or_at(shared.module[symbol].position).in_function(shared.module.name(symbol))
         };
         for pass in Pass::all().filter(|&pass| pass.is_in_backend() && pass <= shared.last) {
-            timed(shared.timings, pass, || self.run(pass, shared, subject)).map_err(place)?;
+            timed(shared.timings, pass, || self.run(pass, shared, subject)).map_err(|error| place(error, &subject.function))?;
             if shared.options.verify {
                 self.check(pass, shared).map_err(|fault| place(blame(pass, &fault)))?;
             }

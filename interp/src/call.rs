@@ -77,7 +77,7 @@ impl<'m> Interpreter<'m> {
             frame.next += 1;
             let (function, value) = (frame.function, frame.current());
             self.fuel = self.fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
-            self.execute(function, value).map_err(|stop| stop.at(function.position(value)))?;
+            self.execute(function, value).map_err(|stop| stop.at(function.text_position(function.position(value))))?;
         }
         Ok(std::mem::take(&mut self.stack.results))
     }

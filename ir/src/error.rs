@@ -99,6 +99,12 @@ impl Error {
         self
     }
 
+    /// Turns its position, if that is a point of this function, into a place in the text.
+    pub fn placed_in(mut self, function: &crate::Function) -> Error {
+        self.0.position = function.text_position(self.0.position);
+        self
+    }
+
     /// Gives it this position, unless it has one.
     pub fn or_at(mut self, position: Position) -> Error {
         if self.0.position == Position::NONE {

@@ -31,6 +31,8 @@ pub struct Function {
     pub asms: PrimaryMap<AsmId, InlineAsm>,
     pub cases: PrimaryMap<CasesId, Vec<Case>>,
     pub names: Names,
+    /// Its debug information. With one, the `position` of an instruction names one of its points.
+    pub trail: Option<Box<crate::debug::Trail>>,
     constants: FxHashMap<ConstantKey, Value>,
 }
 

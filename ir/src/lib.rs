@@ -6,6 +6,7 @@
 pub mod analysis;
 mod attribute;
 mod builder;
+pub mod debug;
 mod error;
 mod function;
 mod inst;

@@ -32,6 +32,7 @@ pub struct Module {
     pub destructors: Vec<Hook>,
     /// Text that goes to the assembler as it is.
     pub assembly: Vec<String>,
+    pub source: crate::debug::Source,
 }
 
 #[derive(Clone, Debug)]
@@ -232,6 +233,7 @@ impl Default for Module {
             constructors: Vec::new(),
             destructors: Vec::new(),
             assembly: Vec::new(),
+            source: Default::default(),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! accesses and their meeting points, and not on the length of its life.
 
 use crate::analysis::{Cfg, Dominators, Frontiers};
+use crate::debug::Restatement;
 use crate::{Function, HandlerId, Op, Type, Value, Variable};
 
 /// Removes every `get`, `set` and alias, and the function's variables.
@@ -86,6 +87,7 @@ impl VariableResolver {
 
 impl Renamer {
     fn run(&mut self, function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
+        let restatement = Restatement::begin(function, cfg);
         self.clear_unreachable(function, cfg);
         self.frontiers.compute(cfg, dominators);
         let mut accesses = std::mem::take(&mut self.accesses);
@@ -101,6 +103,9 @@ impl Renamer {
         self.accesses = accesses;
         self.fill_stray_edges(function);
         function.variables.clear();
+        if let Some(restatement) = restatement {
+            restatement.finish(function, cfg, dominators);
+        }
     }
 
     fn clear_unreachable(&mut self, function: &mut Function, cfg: &Cfg) {

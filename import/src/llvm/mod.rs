@@ -8,6 +8,7 @@ mod attributes;
 mod body;
 mod cursor;
 mod data;
+mod debug;
 mod literal;
 mod metadata;
 mod names;
@@ -35,8 +36,8 @@ const PARALLEL_BYTES: usize = 1 << 16;
 /// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
 pub fn read(text: &str) -> Result<Module> {
     refuse_bitcode(text.as_bytes())?;
-    if text.len() >= Position::NONE.0 as usize {
-        return fail(Position(0), "a module may have at most 4 GiB of text");
+    if text.len() >= nilas_ir::debug::Trail::MAX_TEXT_BYTES {
+        return fail(Position(0), "a module may have at most 2 GiB of text");
     }
     let start = Cursor::new(text);
     let mut outline = Outline::scan(start)?;
@@ -48,6 +49,7 @@ pub fn read(text: &str) -> Result<Module> {
     unit.read_settings(&outline, &mut types)?;
     unit.alias_classes = tbaa::read(&unit.metadata, &outline.tuples, &mut unit.module);
     let definitions = unit.read_symbols(&outline, &mut types)?;
+    unit.read_debug(&outline.debug_roots);
 
     let bodies: Vec<_> = definitions
         .par_iter()
@@ -82,6 +84,7 @@ struct Unit<'a> {
     module: Module,
     arch: Option<Arch>,
     metadata: Metadata<'a>,
+    debug: debug::Index<'a>,
     attribute_groups: Table<'a, Option<FunctionAttributes>>,
     feature_lists: Vec<Vec<String>>,
     /// By access tag.
@@ -101,6 +104,7 @@ impl<'a> Unit<'a> {
             module: Module::default(),
             arch: None,
             metadata: Metadata { start, nodes: std::mem::take(&mut outline.nodes) },
+            debug: debug::Index::default(),
             attribute_groups,
             feature_lists: Vec::new(),
             alias_classes: Table::default(),

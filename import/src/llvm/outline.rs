@@ -33,6 +33,7 @@ pub struct Outline<'a> {
     pub nodes: Table<'a, Option<Position>>,
     /// The nodes that are plain tuples.
     pub tuples: Vec<Name<'a>>,
+    pub debug_roots: Vec<Name<'a>>,
 }
 
 impl Item {
@@ -101,6 +102,8 @@ impl<'a> Outline<'a> {
         }
         if head.rest().starts_with(b"!{") {
             self.tuples.push(name);
+        } else if super::debug::is_root(head.rest()) {
+            self.debug_roots.push(name);
         }
         // Printed nodes fill one line, and only others are worth the search for their end.
         *cursor = head;

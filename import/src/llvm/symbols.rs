@@ -148,6 +148,7 @@ impl<'a> Reader<'_, 'a> {
         let mut cursor = reader.cursor;
         declaration.align = 0;
         while cursor.eat(b',') {
+            self.unit.debug.notice(name, cursor);
             if !eat_placement(&mut cursor, name, &mut declaration)? {
                 return cursor.expected("`section`, `align`, `comdat` or metadata");
             }
@@ -301,6 +302,7 @@ impl<'a> Reader<'_, 'a> {
         cursor.eat_word("local_unnamed_addr");
         cursor.address_space()?;
         loop {
+            self.unit.debug.notice(name, *cursor);
             if self.unit.eat_attribute_group(cursor, &mut attributes)
                 || attributes.eat(cursor, &mut self.unit.feature_lists)?
                 || eat_placement(cursor, name, declaration)?

@@ -7,6 +7,7 @@
 mod calls;
 mod checked;
 mod control;
+mod debug;
 mod declare;
 mod memory;
 mod values;
@@ -33,6 +34,7 @@ pub struct FunctionBuilder<M> {
     position: Position,
     placeholders: Vec<Value>,
     error: Option<Error>,
+    draft: Option<Box<crate::debug::Draft>>,
 }
 
 impl<M: Deref<Target = Module>> FunctionBuilder<M> {
@@ -49,7 +51,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         }
         let error = info.is_none().then(|| Error::new(position, "only a function can have a body"));
         let placeholders = Vec::new();
-        FunctionBuilder { module, symbol, function, current, is_open: true, position, placeholders, error }
+        FunctionBuilder { module, symbol, function, current, is_open: true, position, placeholders, error, draft: None }
     }
 
     #[inline]
@@ -192,6 +194,9 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
             return Err(if is_declared { error.in_function(self.module.name(self.symbol)) } else { error });
         }
         let mut function = std::mem::take(&mut self.function);
+        if let Some(draft) = self.draft.take() {
+            draft.seal(&mut function);
+        }
         if !self.placeholders.is_empty() {
             function.resolve_aliases();
         }

@@ -18,6 +18,7 @@ pub fn verify_declarations(module: &Module) -> Result<()> {
     for (class, info) in module.alias_classes.iter().skip(1) {
         require!(info.parent < class, "the alias class `{}` is declared before its parent", info.name);
     }
+    super::debug::check_source(module)?;
     module.layouts.keys().try_for_each(|id| check_layout(module, id))?;
     let mut record_parts = Vec::new();
     for record in module.records.values() {

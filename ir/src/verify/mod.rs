@@ -5,6 +5,7 @@
 
 mod attributes;
 mod body;
+mod debug;
 mod declarations;
 mod exits;
 mod types;
@@ -33,7 +34,8 @@ pub fn verify_function(module: &Module, symbol: Symbol, function: &Function) -> 
     };
     SCRATCH
         .with_borrow_mut(|scratch| body::check(module, &info.signature, function, scratch))
-        .map_err(|error| error.in_function(module.name(symbol)).or_at(declaration.position))
+        .and_then(|()| function.trail.as_ref().map_or(Ok(()), |trail| debug::check_trail(module, function, trail)))
+        .map_err(|error| error.placed_in(function).in_function(module.name(symbol)).or_at(declaration.position))
 }
 
 /// An error whose position is filled in on the way out.

@@ -9,6 +9,7 @@ mod atomic;
 mod call;
 mod cast;
 mod control;
+mod debug;
 mod intrinsic;
 mod library;
 mod machine;
@@ -65,6 +66,7 @@ struct Body<'r, 'a> {
     undefined: u32,
     /// What `llvm.expect` said that a value will be.
     expected: FxHashMap<Value, u128>,
+    notes: debug::Notes<'a>,
 }
 
 /// What follows the operands of an instruction.
@@ -109,7 +111,9 @@ pub(super) fn read<'a>(
         next_number,
         undefined,
         expected,
+        notes: debug::Notes::default(),
     };
+    body.describe();
     body.blocks()?;
     body.builder.finish()
 }
@@ -136,6 +140,7 @@ impl<'a> Body<'_, 'a> {
         }
         self.definition.item.expect_end(&self.cursor)?;
         self.expect_all_defined()?;
+        self.read_records();
         self.connect_phis()
     }
 
@@ -150,12 +155,15 @@ impl<'a> Body<'_, 'a> {
                 self.cursor.expect(b'=')?;
             }
         } else if self.cursor.rest().starts_with(b"#dbg_") {
-            self.cursor.name()?;
-            return self.cursor.skip_group(b"()");
+            return self.note_record();
         }
+        let first = self.builder.function().insts.next_key();
         let result = self.instruction()?;
         if self.cursor.peek() == b',' {
             self.trailer()?;
+        }
+        if self.notes.is_described {
+            self.locate(first);
         }
         match name {
             None if result.ty == Ty::VOID => Ok(()),
@@ -251,7 +259,8 @@ impl<'a> Body<'_, 'a> {
 
     #[inline(never)]
     fn clause(&mut self, trailer: &mut Trailer) -> Result<()> {
-        if self.cursor.eat_printed_number(", !dbg !").is_some() {
+        if let Some(node) = self.cursor.eat_printed_number(", !dbg !") {
+            self.notes.attachment = self.unit.metadata.nodes.get(Name::Number(node));
             return Ok(());
         }
         self.cursor.expect(b',')?;
@@ -271,6 +280,8 @@ impl<'a> Body<'_, 'a> {
             }
             Name::Text("prof") => trailer.profile = Some(self.cursor.position()),
             Name::Text("invariant.load") => trailer.is_invariant = true,
+            Name::Text("dbg") => self.notes.attachment = Some(self.cursor.position()),
+            Name::Text("DIAssignID") => self.note_assignment(),
             _ => {}
         }
         self.cursor.skip_metadata()

@@ -1,0 +1,217 @@
+//! What a phantom let defines: an expression that generates no code, and keeps nothing alive.
+//!
+//! Expressions are simplified as they are made, and equal ones have one id.
+
+use crate::{Function, Inst, Member, Op, Packed, SlotId, Symbol, Type, Value, Variable};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+crate::ids! {
+    ExprId "expr";
+}
+
+/// An expression with more nodes is missing. That also bounds every recursion over one.
+const MAX_NODES: u32 = 256;
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Expr {
+    pub form: Form,
+    /// `VOID` for what is no value of Mach.
+    pub ty: Type,
+    pub args: SmallVec<[ExprId; 2]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Form {
+    /// Optimised out.
+    Missing,
+    /// The lower and upper half of its bits.
+    Number([u64; 2]),
+    Symbol(Symbol),
+    /// A slot's address.
+    Slot(SlotId),
+    Value(Value),
+    /// Whatever an assignable variable holds, as it changes. None is left once variables are resolved.
+    Variable(Variable),
+    /// An operation that [`Exprs::can_apply`], with its attribute. A `load` reads when the debugger does.
+    Apply(Op, u64),
+    /// The variable itself lies in memory, at the one argument.
+    Memory,
+    /// The variable's bytes, from arguments that are each a `Part`, in order.
+    Parts,
+    /// The one argument, at this offset.
+    Part(u64),
+    /// The first of two equal arguments that the debugger can find.
+    Either,
+}
+
+#[derive(Clone, Debug)]
+pub struct Exprs {
+    all: IndexSet<Expr, FxBuildHasher>,
+    nodes: Vec<u32>,
+}
+
+impl ExprId {
+    pub const MISSING: ExprId = ExprId(0);
+}
+
+impl Expr {
+    #[inline]
+    pub fn new(form: Form, ty: Type, args: &[ExprId]) -> Expr {
+        Expr { form, ty, args: SmallVec::from_slice(args) }
+    }
+}
+
+impl Default for Exprs {
+    fn default() -> Exprs {
+        Exprs { all: IndexSet::from_iter([Expr::new(Form::Missing, Type::VOID, &[])]), nodes: vec![1] }
+    }
+}
+
+impl std::ops::Index<ExprId> for Exprs {
+    type Output = Expr;
+    #[inline]
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl Exprs {
+    /// Each comes after its arguments.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
+        (0..self.all.len() as u32).map(ExprId)
+    }
+
+    /// Whether a debugger can do the operation.
+    pub fn can_apply(op: Op) -> bool {
+        use Op::*;
+        matches!(op, Add | Sub | Mul | Sdiv | Udiv | Srem | Urem | And | Or | Xor | Shl | Lshr | Ashr | Abs)
+            || matches!(op, Icmp | Select | Zext | Sext | Trunc | Bitcast | Offset | Index | Load)
+            || matches!(op, Record | Tag | Field)
+    }
+
+    pub fn add(&mut self, expr: Expr) -> ExprId {
+        if let Some(simpler) = self.simplify(&expr) {
+            return simpler;
+        }
+        let nodes = expr.args.iter().fold(1u32, |sum, arg| sum.saturating_add(self.nodes[arg.0 as usize]));
+        if nodes > MAX_NODES {
+            return ExprId::MISSING;
+        }
+        let (index, is_new) = self.all.insert_full(expr);
+        self.nodes.extend(is_new.then_some(nodes));
+        ExprId(index as u32)
+    }
+
+    pub fn number(&mut self, ty: Type, bits: u128) -> ExprId {
+        let bits = bits & ty.mask();
+        self.add(Expr::new(Form::Number([bits as u64, (bits >> 64) as u64]), ty, &[]))
+    }
+
+    pub fn symbol(&mut self, symbol: Symbol) -> ExprId {
+        self.add(Expr::new(Form::Symbol(symbol), Type::PTR, &[]))
+    }
+
+    /// A constant, or a weak use of any other value.
+    pub fn value(&mut self, function: &Function, value: Value) -> ExprId {
+        let inst = function.insts.get(value);
+        inst.map_or(ExprId::MISSING, |inst| {
+            self.constant(inst).unwrap_or_else(|| self.add(Expr::new(Form::Value(value), inst.ty, &[])))
+        })
+    }
+
+    pub fn constant(&mut self, inst: &Inst) -> Option<ExprId> {
+        Some(match inst.op {
+            Op::Int | Op::Float => self.number(inst.ty, inst.bits()),
+            Op::Symbol => self.symbol(inst.get()),
+            Op::Slot => self.add(Expr::new(Form::Slot(inst.get()), Type::PTR, &[])),
+            op if op.is_constant() => ExprId::MISSING,
+            _ => return None,
+        })
+    }
+
+    /// An operation that has no attribute.
+    pub fn apply(&mut self, op: Op, ty: Type, args: &[ExprId]) -> ExprId {
+        self.apply_with(op, ty, 0i64, args)
+    }
+
+    pub fn apply_with(&mut self, op: Op, ty: Type, attribute: impl Packed, args: &[ExprId]) -> ExprId {
+        self.add(Expr::new(Form::Apply(op, attribute.pack()), ty, args))
+    }
+
+    pub fn offset(&mut self, address: ExprId, bytes: i64) -> ExprId {
+        self.apply_with(Op::Offset, Type::PTR, bytes, &[address])
+    }
+
+    /// For a variable that lies at this address.
+    pub fn memory(&mut self, address: ExprId) -> ExprId {
+        self.add(Expr::new(Form::Memory, Type::VOID, &[address]))
+    }
+
+    /// A variable's bytes, from scalars at rising offsets.
+    pub fn parts(&mut self, parts: &[(u64, ExprId)]) -> ExprId {
+        let args = parts.iter().map(|&(offset, part)| self.add(Expr::new(Form::Part(offset), Type::VOID, &[part])));
+        let args = args.collect();
+        self.add(Expr { form: Form::Parts, ty: Type::VOID, args })
+    }
+
+    pub fn either(&mut self, first: ExprId, second: ExprId) -> ExprId {
+        self.add(Expr::new(Form::Either, self[first].ty, &[first, second]))
+    }
+
+    /// Splits an address into a base and a constant.
+    pub fn split_offset(&self, address: ExprId) -> (ExprId, i64) {
+        match self[address].form {
+            Form::Apply(Op::Offset, bytes) => (self[address].args[0], bytes as i64),
+            _ => (address, 0),
+        }
+    }
+
+    fn simplify(&mut self, expr: &Expr) -> Option<ExprId> {
+        let is_missing = |arg: &ExprId| *arg == ExprId::MISSING;
+        match (expr.form, &expr.args[..]) {
+            (Form::Apply(Op::Record, _), _) => None,
+            (Form::Parts, args) => args.iter().all(is_missing).then_some(ExprId::MISSING),
+            (Form::Either, &[ExprId::MISSING, only] | &[only, ExprId::MISSING]) => Some(only),
+            (_, args) if args.iter().any(is_missing) => Some(ExprId::MISSING),
+            (Form::Apply(op, _), args) if !Exprs::can_apply(op) || args.len() != op.info().operands.len() => {
+                Some(ExprId::MISSING)
+            }
+            (Form::Apply(Op::Offset, 0), &[address]) => Some(address),
+            (Form::Apply(Op::Offset, bytes), &[address]) => {
+                let (base, inner) = self.split_offset(address);
+                (base != address).then(|| self.offset(base, inner.wrapping_add(bytes as i64)))
+            }
+            (Form::Apply(op @ (Op::Field | Op::Tag), wanted), &[record]) => {
+                let Form::Apply(Op::Record, made) = self[record].form else { return None };
+                let (wanted, made) = (Member::unpack(wanted), Member::unpack(made));
+                let field = self[record].args.get(usize::from(wanted.field)).filter(|_| wanted.variant == made.variant);
+                let field = field.copied().unwrap_or(ExprId::MISSING);
+                Some(if op == Op::Tag { self.number(Type::I32, made.variant.into()) } else { field })
+            }
+            _ => None,
+        }
+    }
+
+    /// Remakes every expression of another table in this one, and gives their ids here. `rewrite`
+    /// sees each with its arguments already remade.
+    pub(super) fn import(&mut self, from: &Exprs, mut rewrite: impl FnMut(&mut Exprs, Expr) -> ExprId) -> Remade {
+        let mut remade = Remade(Vec::with_capacity(from.all.len()));
+        for expr in &from.all {
+            let args = expr.args.iter().map(|&arg| remade.get(arg)).collect();
+            remade.0.push(rewrite(self, Expr { args, ..*expr }));
+        }
+        remade
+    }
+}
+
+/// What became of each expression.
+pub(super) struct Remade(Vec<ExprId>);
+
+impl Remade {
+    #[inline]
+    pub fn get(&self, old: ExprId) -> ExprId {
+        self.0[old.0 as usize]
+    }
+}
