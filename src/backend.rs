@@ -52,12 +52,16 @@ impl Backend {
     ) -> Result<()> {
         let subject = &mut Subject { symbol, function, text };
         let place = |error: Error, function: &Function| {
-            error.placed_in(function).or_at(shared.module[symbol].position).in_function(shared.module.name(symbol))
+            error
+                .placed_in(function)
+                .or_at(shared.module[symbol].position)
+                .in_function(shared.module.name(symbol))
         };
         for pass in Pass::all().filter(|&pass| pass.is_in_backend() && pass <= shared.last) {
-            timed(shared.timings, pass, || self.run(pass, shared, subject)).map_err(|error| place(error, &subject.function))?;
+            timed(shared.timings, pass, || self.run(pass, shared, subject))
+                .map_err(|error| place(error, &subject.function))?;
             if shared.options.verify {
-                self.check(pass, shared).map_err(|fault| place(blame(pass, &fault)))?;
+                self.check(pass, shared).map_err(|fault| place(blame(pass, &fault), &subject.function))?;
             }
         }
         self.dump(shared, subject);
