@@ -201,14 +201,13 @@ impl<'a> Lowering<'a> {
             let vreg = self.new_whole_reg(field.class);
             self.code.operands.push(Operand::Reg(RegOperand { vreg, role, reg: field.reg }));
         }
+        let has_memory = matches!(inputs.last(), Some(Input::Mem(_)));
         for (field, input) in input_fields.iter().zip(inputs) {
             match *input {
                 Input::Reg(vreg) => {
-                    self.code.operands.push(Operand::Reg(RegOperand {
-                        vreg,
-                        role: field.role,
-                        reg: field.reg,
-                    }));
+                    let role =
+                        if field.role == Role::UseOrSlot && has_memory { Role::Use } else { field.role };
+                    self.code.operands.push(Operand::Reg(RegOperand { vreg, role, reg: field.reg }));
                 }
                 Input::Imm(number) => self.code.operands.push(Operand::Imm(number)),
                 Input::Mem(mem) if field.role == Role::LateUse => {

@@ -83,6 +83,29 @@ impl Lowering<'_> {
         value == self.root || self.is_exclusive(value).is_some()
     }
 
+    #[inline]
+    pub fn tests_overflow(&self, value: Value) -> Option<()> {
+        use Op::*;
+        let op = self.function[value].op;
+        matches!(
+            op,
+            SaddOverflows | UaddOverflows | SsubOverflows | UsubOverflows | SmulOverflows | UmulOverflows
+        )
+        .then_some(())
+    }
+
+    #[inline]
+    pub fn is_elsewhere(&self, value: Value) -> Option<()> {
+        (self.tables.uses[value].handler != self.tables.uses[self.root].handler).then_some(())
+    }
+
+    #[inline]
+    pub fn is_same_address(&self, a: Value, b: Value) -> Option<()> {
+        let (x, y) = (&self.function[a], &self.function[b]);
+        let is_alike = x.op == y.op && x.args == y.args && x.attribute == y.attribute;
+        (a == b || is_alike && matches!(x.op, Op::Offset | Op::Index)).then_some(())
+    }
+
     pub fn is_unused(&self, value: Value) -> Option<()> {
         (!self.is_wanted(value)).then_some(())
     }
@@ -205,6 +228,11 @@ impl Lowering<'_> {
     #[inline]
     pub fn minus(&self, a: i64, b: i64) -> i64 {
         a.wrapping_sub(b)
+    }
+
+    #[inline]
+    pub fn shifted(&self, number: i64, count: i64) -> i64 {
+        number.wrapping_shl(count as u32)
     }
 
     #[inline]

@@ -82,6 +82,11 @@ impl Field {
         Field { reg: Some(reg), ..self }
     }
 
+    /// A register input that the allocator may leave in a stack slot, unless another input is memory.
+    pub const fn or_slot(self) -> Field {
+        Field { role: Role::UseOrSlot, ..self }
+    }
+
     /// An input that is still read after an output is written.
     pub const fn late(self) -> Field {
         Field { role: Role::LateUse, ..self }

@@ -70,8 +70,8 @@ instructions! {
     POPCNT(Size)    "popcnt{w} {src}, {dst}"               { dst: PREFERS, src: REG_MEM } WRITES_FLAGS;
 
     // Flags.
-    CMP(Size)       "cmp{w} {rhs}, {lhs}"                  { rhs: REG_IMM, lhs: REG_MEM } WRITES_FLAGS;
-    TEST(Size)      "test{w} {rhs}, {lhs}"                 { rhs: REG_IMM, lhs: REG_MEM } WRITES_FLAGS;
+    CMP(Size)       "cmp{w} {rhs}, {lhs}"                  { rhs: REG_IMM.or_slot(), lhs: REG_MEM } WRITES_FLAGS;
+    TEST(Size)      "test{w} {rhs}, {lhs}"                 { rhs: REG_IMM.or_slot(), lhs: REG_MEM } WRITES_FLAGS;
     BT(Size)        "bt{w} {bit}, {src}"                   { bit: REG_IMM, src: REG } WRITES_FLAGS;
     SET(Cond)       "set{c} {dst:b}; movzbl {dst:b}, {dst:k}" { dst: OUT } READS_FLAGS;
     CMOV(Cond, Size) "cmov{c}{w} {chosen}, {dst}"          { dst: TIED, otherwise: REG, chosen: REG_MEM } READS_FLAGS;

@@ -70,17 +70,17 @@ fn repeats_comparison(code: &Code, earlier: &[MachineInst], inst: &MachineInst) 
     false
 }
 
-/// Clearing a register before the comparison is cheaper than extending the byte that is set after it.
-fn push_clearing_early(code: &Code, insts: &mut Vec<MachineInst>, mut inst: MachineInst) {
-    if inst.opcode == SET
+/// `xor` is the cheapest way to a zero, or to a register for `set` to fill, but must precede the comparison.
+fn push_clearing_early(code: &Code, insts: &mut Vec<MachineInst>, inst: MachineInst) {
+    if let (SET, [target]) | (MOV_IMM, [target, Operand::Imm(0)]) = (inst.opcode, code.operands_of(&inst))
         && let Some(comparison) = insts.last().filter(|last| matches!(last.opcode, CMP | TEST | BT | FCMP))
-        && let target = code.operands_of(&inst)[0].reg()
-        && code.operands_of(comparison).iter().all(|operand| operand.reg() != target)
+        && code.operands_of(comparison).iter().all(|operand| operand.reg() != target.reg())
     {
         insts.insert(insts.len() - 1, MachineInst { opcode: ZERO, ..inst });
-        inst.opcode = SET_BYTE;
+        insts.extend((inst.opcode == SET).then_some(MachineInst { opcode: SET_BYTE, ..inst }));
+    } else {
+        insts.push(inst);
     }
-    insts.push(inst);
 }
 
 /// Walks backward, and picks the shorter forms that the live flags allow.
