@@ -7,6 +7,7 @@ use std::ops::Range;
 const CONTEXT_BYTES: usize = 160;
 /// A message may quote the input, whose words have no bound.
 const MAX_MESSAGE_BYTES: usize = 500;
+const LINE_ENDS: [char; 2] = ['\r', '\n'];
 
 /// A byte offset into the input text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -26,7 +27,8 @@ impl Position {
     /// Its line and column, if it lies in this text.
     pub fn locate(self, source: &str) -> Option<Location> {
         let offset = self.offset_in(source)?;
-        let line = source[..offset].bytes().filter(|&byte| byte == b'\n').count() + 1;
+        let before = &source[..offset];
+        let line = 1 + before.matches(LINE_ENDS).count() - before.matches("\r\n").count();
         Some(Location { line, column: source[line_around(source, offset).start..offset].chars().count() + 1 })
     }
 
@@ -34,19 +36,18 @@ impl Position {
     fn offset_in(self, source: &str) -> Option<usize> {
         let offset =
             (self != Position::NONE).then_some(self.0 as usize).filter(|&offset| offset <= source.len())?;
-        let last = source.strip_suffix('\n').unwrap_or(source).len();
+        let last = source.trim_end_matches(LINE_ENDS).len();
         let offset = source.floor_char_boundary(offset.min(last));
-        let line = line_around(source, offset);
-        Some(offset.clamp(line.start, line.end))
+        let is_within_line_end = source[..offset].ends_with('\r') && source[offset..].starts_with('\n');
+        Some(if is_within_line_end { offset - 1 } else { offset.max(line_around(source, offset).start) })
     }
 }
 
 /// The line that holds an offset, without its ending.
 fn line_around(source: &str, offset: usize) -> Range<usize> {
     let first = source.len() - source.trim_start_matches('\u{feff}').len();
-    let start = source[..offset].rfind('\n').map_or(first, |newline| newline + 1);
-    let line = source[start..].split('\n').next().unwrap_or_default();
-    start..start + line.trim_end_matches('\r').len()
+    let start = source[..offset].rfind(LINE_ENDS).map_or(first, |end| end + 1);
+    start..source[start..].find(LINE_ENDS).map_or(source.len(), |length| start + length)
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -199,7 +200,7 @@ impl Error {
 
     pub(crate) fn miscount(taker: &str, noun: &str, wanted: usize, given: usize) -> Error {
         let (plural, verb) = (if wanted == 1 { "" } else { "s" }, if given == 1 { "is" } else { "are" });
-        Error::unplaced(format_args!("{taker} has {wanted} {noun}{plural}, but {given} {verb} given"))
+        Error::unplaced(format_args!("{taker} needs {wanted} {noun}{plural}, but {given} {verb} given"))
     }
 }
 

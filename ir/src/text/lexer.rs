@@ -9,8 +9,8 @@ use logos::{Lexer, Logos};
 const MAX_NESTING: usize = 64;
 
 #[derive(Logos, Clone, Copy, PartialEq, Eq, Debug)]
-#[logos(skip r"[ \t\r\x0c]+")]
-#[logos(skip(r";[^\n]*", allow_greedy = true))]
+#[logos(skip r"[ \t\x0c]+")]
+#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 pub enum Kind {
     #[regex(r"[A-Za-z_][A-Za-z0-9_.$]*")]
     Word,
@@ -53,7 +53,7 @@ pub enum Kind {
     FatArrow,
     #[token("...")]
     Ellipsis,
-    #[token("\n")]
+    #[regex(r"[\r\n]")]
     Newline,
     End,
 }
@@ -81,7 +81,7 @@ impl Token {
 fn rest_of_string(lexer: &mut Lexer<Kind>) -> bool {
     let mut is_escaped = false;
     let end = lexer.remainder().bytes().position(|byte| {
-        let ends = byte == b'\n' || byte == b'"' && !is_escaped;
+        let ends = matches!(byte, b'\r' | b'\n') || byte == b'"' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
         ends
     });

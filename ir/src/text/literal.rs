@@ -6,6 +6,8 @@ use std::fmt::{self, Write};
 
 /// Exact decimal conversion takes time quadratic in the length.
 const MAX_FLOAT_LENGTH: usize = 1200;
+/// Past this power of two, a wide float is too slow to print in decimal.
+const MAX_DECIMAL_POWER: i32 = 400;
 
 /// Calls a function that is generic over the format of a float type.
 macro_rules! with_format {
@@ -73,12 +75,13 @@ pub fn sign_bit(ty: Type) -> u128 {
 pub fn float(bits: u128, ty: Type) -> String {
     fn decimal<F: Float>(bits: u128) -> String {
         let value = F::from_bits(bits);
-        // The fewest digits that tell it from its neighbours, tried in a few steps.
-        let candidates = [6, 17, 0].into_iter().map(|digits| format!("{value:.digits$}").to_lowercase());
+        if value.is_finite_non_zero() && value.ilogb().abs() > MAX_DECIMAL_POWER {
+            return String::new();
+        }
+        // The last two are enough digits for any `f80` and any `f128`.
+        let candidates = [6, 17, 22, 38].into_iter().map(|digits| format!("{value:.digits$}").to_lowercase());
         let mut candidates = candidates.map(|text| text.replace('+', ""));
-        candidates
-            .find(|text| text.parse::<F>().is_ok_and(|read| read.to_bits() == bits))
-            .unwrap_or("nan".into())
+        candidates.find(|text| text.parse::<F>().is_ok_and(|read| read.to_bits() == bits)).unwrap_or_default()
     }
     let magnitude = bits & !sign_bit(ty);
     let text = match ty {

@@ -6,7 +6,7 @@
 mod printed;
 
 use super::names::Name;
-use memchr::{memchr, memchr3, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memrchr3};
 use nilas_ir::{Error, Position, Result};
 use printed::WINDOW;
 use std::borrow::Cow;
@@ -146,7 +146,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn line_end(&self, at: usize) -> usize {
-        memchr(b'\n', &self.text.as_bytes()[at..]).map_or(self.text.len(), |length| at + length)
+        memchr2(b'\n', b'\r', &self.text.as_bytes()[at..]).map_or(self.text.len(), |length| at + length)
     }
 
     pub fn skip_line(&mut self) {
@@ -358,7 +358,7 @@ impl<'a> Cursor<'a> {
             let rest = self.rest();
             let Some(length) = memchr3(wanted[0], wanted[1], b'"', rest) else { return false };
             self.at += length;
-            if memrchr2(b'\n', b';', &rest[..length]).is_some_and(|last| rest[last] == b';') {
+            if memrchr3(b'\n', b'\r', b';', &rest[..length]).is_some_and(|last| rest[last] == b';') {
                 self.skip_line();
             } else if rest[length] != b'"' {
                 return true;

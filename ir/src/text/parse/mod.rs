@@ -59,9 +59,9 @@ fn read(source: &str) -> Result<Module> {
 fn check_version(source: &str) -> Result<()> {
     let mut rest = source.trim_start_matches('\u{feff}').trim_start();
     while rest.starts_with(';') {
-        rest = rest.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+        rest = rest.split_once(['\r', '\n']).map_or("", |(_, rest)| rest.trim_start());
     }
-    let mut words = rest.split([';', '\n']).next().unwrap_or_default().split_whitespace();
+    let mut words = rest.split([';', '\r', '\n']).next().unwrap_or_default().split_whitespace();
     match (words.next(), words.next()) {
         (Some("mach"), Some(version))
             if !version.parse().is_ok_and(|known| (1..=FORMAT_VERSION).contains(&known)) =>
