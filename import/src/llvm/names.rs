@@ -62,7 +62,7 @@ impl<'a, T: Copy + Default> Table<'a, T> {
         self.others.shrink_to(self.limit as usize);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: Name<'a>) -> T {
         match name {
             Name::Number(number) if number < self.limit => self.numbered.get(number as usize),

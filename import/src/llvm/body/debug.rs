@@ -53,7 +53,11 @@ impl<'a> Body<'_, 'a> {
     pub(super) fn note_record(&mut self) -> Result<()> {
         if self.notes.is_described {
             let (start, handler) = (self.cursor.position(), self.builder.current());
-            self.notes.records.push(Record { start, handler, index: self.builder.function().body(handler).len() });
+            self.notes.records.push(Record {
+                start,
+                handler,
+                index: self.builder.function().body(handler).len(),
+            });
         }
         self.cursor.name()?;
         self.cursor.skip_group(b"()")
@@ -67,14 +71,17 @@ impl<'a> Body<'_, 'a> {
     pub(super) fn locate(&mut self, first: Value) {
         let attachment = self.notes.attachment.take().map(|position| self.cursor.moved_to(position));
         let place = attachment.and_then(|cursor| self.unit.debug.place(&self.unit.metadata, cursor));
-        let location = place.filter(|place| place.line.number != 0).and_then(|place| self.source_location(place));
+        let location =
+            place.filter(|place| place.line.number != 0).and_then(|place| self.source_location(place));
         self.builder.set_location_since(first, location);
     }
 
     #[inline]
     fn source_location(&mut self, Place { line, scope, inlined_at }: Place<'a>) -> Option<Location> {
         let frame = match inlined_at {
-            Some(call) => Some(self.notes.frames.get(&call).copied().unwrap_or_else(|| self.new_frame(call))?),
+            Some(call) => {
+                Some(self.notes.frames.get(&call).copied().unwrap_or_else(|| self.new_frame(call))?)
+            }
             None => None,
         };
         Some(Location { line, scope, frame })
@@ -157,7 +164,11 @@ impl<'a> Body<'_, 'a> {
         let mut named = debug::follow(&self.unit.metadata, *cursor)?;
         let is_inline = named.position() == cursor.position();
         let described = debug::translate(&mut named, operands, self.builder.phantoms()?)?;
-        if is_inline { *cursor = named } else { debug::skip_value(cursor)? }
+        if is_inline {
+            *cursor = named
+        } else {
+            debug::skip_value(cursor)?
+        }
         cursor.eat(b',').then_some(described)
     }
 
@@ -169,7 +180,11 @@ impl<'a> Body<'_, 'a> {
         while cursor.peek() != b')' {
             let mut attempt = *cursor;
             let operand = self.weak_operand(&mut attempt).filter(|_| matches!(attempt.peek(), b',' | b')'));
-            if operand.is_some() { *cursor = attempt } else { debug::skip_value(cursor)? }
+            if operand.is_some() {
+                *cursor = attempt
+            } else {
+                debug::skip_value(cursor)?
+            }
             operands.push(operand.unwrap_or(Operand::MISSING));
             if !is_list || !cursor.eat(b',') {
                 break;
@@ -184,7 +199,8 @@ impl<'a> Body<'_, 'a> {
         let ty: Ty = self.types.parse(cursor).ok().filter(|ty| ty.mach() != Type::VOID)?;
         let expr = match cursor.peek() {
             b'%' => {
-                let local = Some(self.locals.get(cursor.name().ok()?).typed).filter(|local| local.ty == ty)?;
+                let local =
+                    Some(self.locals.get(cursor.name().ok()?).typed).filter(|local| local.ty == ty)?;
                 self.builder.weak(local.value)
             }
             b'@' => self.builder.phantoms()?.symbol(self.unit.symbol(cursor).ok()?),

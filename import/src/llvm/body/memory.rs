@@ -70,7 +70,7 @@ impl Body<'_, '_> {
         self.values(operand).iter().all(|&lane| lane == first).then_some(bits)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn offset(&mut self, base: Value, bytes: i64) -> Value {
         if bytes == 0 { base } else { self.builder.offset(base, bytes) }
     }
@@ -107,6 +107,9 @@ impl Body<'_, '_> {
     /// Reads `atomic` and `volatile`. An atomic access is relaxed until its ordering is read.
     #[inline(always)]
     fn access_prefix(&mut self) -> Access {
+        if !matches!(self.cursor.peek(), b'a' | b'v') {
+            return Access::PLAIN;
+        }
         let ordering = if self.cursor.eat_word("atomic") { Ordering::Relaxed } else { Ordering::Plain };
         Access { ordering, is_volatile: self.cursor.eat_word("volatile"), ..Access::PLAIN }
     }
@@ -210,7 +213,7 @@ impl Body<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load_scalar(&mut self, ty: Ty, from: Location) -> Value {
         if ty.is_odd() {
             self.load_odd(ty, from)
@@ -234,7 +237,7 @@ impl Body<'_, '_> {
         whole.unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn store_scalar(&mut self, scalar: Typed, to: Location) {
         if scalar.ty.is_odd() {
             self.store_odd(scalar, to)

@@ -239,7 +239,9 @@ impl<'a> Body<'_, 'a> {
         let mut trailer =
             Trailer { align_log2: None, class: AliasClass::ALL, is_invariant: false, profile: None };
         let window = self.cursor.window();
-        if let (b", align ", [digit @ (b'1' | b'2' | b'4' | b'8'), b',' | b'\n', ..]) = window.split_at(8) {
+        if window.starts_with(b", align ")
+            && let [digit @ (b'1' | b'2' | b'4' | b'8'), b',' | b'\n'] = window[8..10]
+        {
             trailer.align_log2 = Some((digit - b'0').trailing_zeros() as u8);
             self.cursor.advance(9);
         }

@@ -185,7 +185,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// The edge with this index of the current handler's coming exit.
-    #[inline]
+    #[inline(always)]
     pub(super) fn edge_to(&mut self, block: BlockId, edge: u32) -> Edge {
         let earlier = self.flow.blocks[block].incoming.replace(self.flow.links.len() as u32);
         self.flow.links.push(Link {

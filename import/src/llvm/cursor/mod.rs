@@ -155,6 +155,9 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
+        if byte == b',' && self.eat_printed(", ") {
+            return true;
+        }
         let is_there = self.peek() == byte;
         if is_there {
             self.advance(1);
@@ -193,6 +196,7 @@ impl<'a> Cursor<'a> {
     fn word_end(&self, at: usize) -> usize {
         match self.window_at(at).iter().position(|&byte| !is(byte, WORD)) {
             Some(length @ 1..) => at + length,
+            Some(0) if !is(self.byte(at), WORD) => at,
             _ => self.long_word_end(at),
         }
     }

@@ -24,11 +24,10 @@ impl<'a> Cursor<'a> {
     pub(super) fn window_at(&self, at: usize) -> &'a [u8; WINDOW] {
         // An offset that is known to be small cannot overflow.
         let at = at as u32 as usize;
-        self.text
-            .as_bytes()
-            .get(at..at + WINDOW)
-            .and_then(|bytes| bytes.first_chunk())
-            .unwrap_or(&[0; WINDOW])
+        self.text.as_bytes().get(at..at + WINDOW).and_then(|bytes| bytes.first_chunk()).unwrap_or_else(|| {
+            std::hint::cold_path();
+            &[0; WINDOW]
+        })
     }
 
     #[inline(always)]
@@ -47,10 +46,10 @@ impl<'a> Cursor<'a> {
         is_there
     }
 
-    /// Consumes a phrase, and the number of at most seven digits that it runs into.
+    /// Consumes a phrase, and the number that it runs into.
     #[inline(always)]
     pub fn eat_printed_number(&mut self, phrase: &str) -> Option<u64> {
-        if self.window().starts_with(phrase.as_bytes()) { self.eat_short_number(phrase.len()) } else { None }
+        if self.window().starts_with(phrase.as_bytes()) { self.eat_digits(phrase.len()) } else { None }
     }
 
     /// As [`Cursor::word`], but quicker for the commonest instructions.
@@ -67,15 +66,15 @@ impl<'a> Cursor<'a> {
         self.word()
     }
 
-    /// Converts all the digits at once, as their count is too irregular for a loop to be predicted.
+    /// Converts up to four digits at once, as their count is too irregular for a loop to be predicted.
     #[inline(always)]
     pub(super) fn eat_short_number(&mut self, prefix: usize) -> Option<u64> {
-        const EACH: u64 = u64::from_le_bytes([1; 8]);
+        const EACH: u32 = u32::from_le_bytes([1; 4]);
         let window = self.window_at(self.at + prefix);
-        let digits = u64::from_le_bytes(*window.first_chunk()?) ^ (EACH * u64::from(b'0'));
+        let digits = u32::from_le_bytes(*window.first_chunk()?) ^ (EACH * u32::from(b'0'));
         let others = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
         let count = others.trailing_zeros() as usize / 8;
-        if !(1..8).contains(&count) {
+        if count == 0 {
             return None;
         }
         let end = self.at + prefix + count;
@@ -88,9 +87,8 @@ impl<'a> Cursor<'a> {
             }
             _ => self.at = end,
         }
-        let pairs = (digits << (64 - 8 * count)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-        let quads = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-        Some(quads.wrapping_mul(10_000 << 32 | 1) >> 32)
+        let pairs = (digits << (32 - 8 * count)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff;
+        Some((pairs.wrapping_mul(100 << 16 | 1) >> 16).into())
     }
 
     /// Consumes one of the commonest types, if it is here as LLVM prints it.

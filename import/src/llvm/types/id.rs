@@ -12,6 +12,24 @@ pub struct Ty(pub(super) u32);
 pub const SIMPLE_NAMES: [&str; 10] =
     ["ptr", "float", "double", "x86_fp80", "fp128", "half", "bfloat", "label", "metadata", "opaque"];
 
+/// The Mach type for each width.
+static INT_HOLDERS: [Type; 129] = {
+    let mut types = [Type::VOID; 129];
+    let mut bits = 1;
+    while bits < types.len() {
+        types[bits] = match bits {
+            1 => Type::I1,
+            2..=8 => Type::I8,
+            9..=16 => Type::I16,
+            17..=32 => Type::I32,
+            33..=64 => Type::I64,
+            _ => Type::I128,
+        };
+        bits += 1;
+    }
+    types
+};
+
 impl Ty {
     pub const VOID: Ty = Ty(0);
     pub const I1: Ty = Ty(1);
@@ -71,21 +89,14 @@ impl Ty {
     /// The Mach type that holds a scalar, or `VOID` if none does.
     #[inline(always)]
     pub fn mach(self) -> Type {
-        static INTS: [Type; 17] = {
-            let mut types = [Type::I128; 17];
-            let narrow = [Type::VOID, Type::I8, Type::I16, Type::I32, Type::I32];
-            let mut bytes = 0;
-            while bytes <= 8 {
-                types[bytes] = if bytes < narrow.len() { narrow[bytes] } else { Type::I64 };
-                bytes += 1;
-            }
-            types
-        };
-        static OTHERS: [Type; 5] = [Type::PTR, Type::F32, Type::F64, Type::F80, Type::F128];
-        match self.0 {
-            1 => Type::I1,
-            bits @ ..=128 => INTS[bits.div_ceil(8) as usize],
-            other => OTHERS.get(other.wrapping_sub(Ty::PTR.0) as usize).copied().unwrap_or(Type::VOID),
+        match self {
+            Ty::PTR => Type::PTR,
+            Ty(..=128) => INT_HOLDERS[self.0 as usize],
+            Ty::FLOAT => Type::F32,
+            Ty::DOUBLE => Type::F64,
+            Ty::FP80 => Type::F80,
+            Ty::FP128 => Type::F128,
+            _ => Type::VOID,
         }
     }
 }
