@@ -4,8 +4,9 @@
 
 use crate::{Lowering, Mem, Select};
 use cranelift_entity::EntityRef;
-use nilas_ir::{HandlerId, Op, Param, Passing, Result, Signature, Type, Value};
+use nilas_ir::{HandlerId, Op, Param, Passing, Result, Signature, Symbol, Type, Value};
 use nilas_isa::{Anchor, Assignment, Location, Operand, RegClass, ResultPointer, Role, VReg};
+use smallvec::SmallVec;
 
 const MAX_STACK_ARGUMENT_BYTES: u32 = 1 << 30;
 /// A longer copy is left to the ISA.
@@ -21,26 +22,52 @@ pub fn call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
     pass_arguments(selector, call, &arguments, Anchor::Outgoing);
 
     let results = selector.assign_results(signature)?;
-    let first = selector.result_regs(call);
-    let result_reg = |index| VReg::new(first.index() + index);
-    for (index, location) in results.locations.iter().enumerate() {
-        if let Location::Reg(reg) = *location {
-            selector.tables.operands.push(Operand::fixed(result_reg(index), Role::Def, reg));
+    let mut raw_results = SmallVec::<[RawResult; 2]>::new();
+    let first = selector.result_regs(call).index();
+    let callee = selector.function.operands(call)[0];
+    for (index, (&location, &result)) in results.locations.iter().zip(&signature.results).enumerate() {
+        let mut vreg = VReg::new(first + index);
+        let Location::Reg(reg) = location else {
+            raw_results.push(RawResult::FloatStack { to: vreg });
+            continue;
+        };
+        if needs_masking(result, || selector.is_local(callee)) {
+            let to = std::mem::replace(&mut vreg, selector.new_reg(Type::I8));
+            raw_results.push(RawResult::Bit { from: vreg, to });
         }
+        selector.tables.operands.push(Operand::fixed(vreg, Role::Def, reg));
     }
     let clobbers = selector.clobbers_of(call);
     selector.tables.operands.push(Operand::Clobbers(clobbers));
-    let callee = selector.function.operands(call)[0];
     selector.emit_call(callee);
     selector.append_gathered();
+    raw_results.into_iter().try_for_each(|raw| finish_result(selector, raw))
+}
 
-    for index in
-        (0..results.locations.len()).filter(|&index| results.locations[index] == Location::FloatStack)
-    {
-        selector.pop_float_result().ok_or_else(|| selector.error("this target has no f80"))?;
-        selector.redirect_last_output(result_reg(index));
-    }
+/// A result that is not yet as its users expect it.
+enum RawResult {
+    FloatStack { to: VReg },
+    Bit { from: VReg, to: VReg },
+}
+
+fn finish_result<'a>(selector: &mut impl Select<'a>, raw: RawResult) -> Result<()> {
+    let (emitted, to) = match raw {
+        RawResult::FloatStack { to } => (selector.pop_float_result(), to),
+        RawResult::Bit { from, to } => (Some(selector.low_bit(from)), to),
+    };
+    emitted.ok_or_else(|| selector.error("this target has no f80"))?;
+    selector.redirect_last_output(to);
     Ok(())
+}
+
+/// Whether an `i1` may arrive as some other byte than 0 or 1, as it can from another compiler's code.
+pub fn needs_masking(param: Param, is_local: impl FnOnce() -> bool) -> bool {
+    param.ty == Type::I1
+        && match param.passing {
+            Passing::ZeroExtend => false,
+            Passing::Direct => !is_local(),
+            _ => true,
+        }
 }
 
 pub fn tail_call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
@@ -169,6 +196,11 @@ impl<'a> Lowering<'a> {
         &self.function.calls[self.function[call].get()].signature
     }
 
+    fn is_local(&self, callee: Value) -> bool {
+        let inst = &self.function[callee];
+        inst.op == Op::Symbol && self.module[inst.get::<Symbol>()].linkage.is_local()
+    }
+
     fn assign_results(&self, signature: &Signature) -> Result<Assignment> {
         let results = self.convention.assign_results(signature);
         if results.stack_bytes > 0 {
@@ -230,6 +262,7 @@ impl<'a> Lowering<'a> {
             let is_same = inst.op == Op::Result && inst.args[0] == call && inst.attribute == index as u64;
             (is_same || value == call && index == 0)
                 && (own.passing == Passing::Direct || own == callee.results[index])
+                && !needs_masking(callee.results[index], || self.is_local(function.operands(call)[0]))
         };
         let returned = function.operands(exit);
         let is_sibling = returned.iter().enumerate().all(is_result)

@@ -1,5 +1,6 @@
 //! Receives a function's arguments.
 
+use crate::call::needs_masking;
 use crate::{Head, Lowering, Mem, Select};
 use nilas_ir::{HandlerId, Passing, Type, Value};
 use nilas_isa::{Anchor, Location, Opcode, Operand, RegClass, Role, VReg};
@@ -35,11 +36,17 @@ pub fn receive_arguments<'a>(selector: &mut impl Select<'a>) {
         let place = selector.saved_arguments().displaced(offset as i64);
         selector.store_to(ty, reg, place);
     }
-    for (index, &param) in params.iter().enumerate() {
+    for (index, (&param, &declared)) in params.iter().zip(&signature.params).enumerate() {
         if let (Location::Stack(offset), true) =
             (selector.arguments.locations[index], selector.is_wanted(param))
         {
-            receive_from_stack(selector, param, signature.params[index].passing, offset);
+            receive_from_stack(selector, param, declared.passing, offset);
+        }
+        if needs_masking(declared, || selector.module[selector.symbol].linkage.is_local())
+            && let Some(raw) = selector.definition(param)
+        {
+            let bit = selector.low_bit(raw);
+            selector.define(param, bit);
         }
     }
 }

@@ -27,15 +27,19 @@ impl Lowering<'_> {
         if uses[value].handler != uses[self.root].handler {
             return None;
         }
-        // A user with several uses may be folded into each of them, and would take this value along.
-        let mut user = uses[value].user;
+        // A link with several uses may be folded into each, and one that is wanted is selected by itself
+        // too. Either would take this value along a second time.
+        let mut link = value;
         for _ in 0..MAX_FOLD_DEPTH {
-            if user == self.root || user == Value::NONE {
-                break;
+            if link == Value::NONE || self.is_wanted(link) {
+                return None;
             }
-            user = uses[user].user;
+            link = uses[link].user;
+            if link == self.root {
+                return Some(());
+            }
         }
-        (user == self.root).then_some(())
+        None
     }
 
     #[inline]

@@ -48,6 +48,8 @@ pub trait Select<'a>: DerefMut<Target = Lowering<'a>> {
     /// Copies many bytes without a call, which would overwrite the stack arguments.
     fn copy_bytes(&mut self, to: VReg, from: VReg, bytes: i64);
 
+    /// Makes an `i1` of a register's lowest bit, with one instruction.
+    fn low_bit(&mut self, reg: VReg) -> VReg;
     fn constant(&mut self, number: i64) -> VReg;
     /// What the rules for a value that is narrower than 64 bits leave above it.
     fn upper_bits(&mut self, value: Value) -> UpperBits;

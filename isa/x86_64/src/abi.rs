@@ -51,10 +51,12 @@ pub static ASM_DIALECT: AsmDialect = {
     use Constraint::{Class, Fixed, Immediate};
     #[rustfmt::skip]
     let letters = &[
-        ('q', Class(RegClass::Int)), ('l', Class(RegClass::Int)), ('x', Class(RegClass::Float)), ('v', Class(RegClass::Float)),
-        ('a', Fixed(RAX)), ('b', Fixed(RBX)), ('c', Fixed(RCX)), ('d', Fixed(RDX)), ('S', Fixed(RSI)), ('D', Fixed(RDI)),
-        ('I', Immediate), ('J', Immediate), ('K', Immediate), ('L', Immediate), ('M', Immediate), ('N', Immediate),
-        ('O', Immediate), ('e', Immediate), ('Z', Immediate),
+        ('q', Class(RegClass::Int)), ('l', Class(RegClass::Int)),
+        ('x', Class(RegClass::Float)), ('v', Class(RegClass::Float)),
+        ('a', Fixed(RAX)), ('b', Fixed(RBX)), ('c', Fixed(RCX)), ('d', Fixed(RDX)),
+        ('S', Fixed(RSI)), ('D', Fixed(RDI)),
+        ('I', Immediate), ('J', Immediate), ('K', Immediate), ('L', Immediate), ('M', Immediate),
+        ('N', Immediate), ('O', Immediate), ('e', Immediate), ('Z', Immediate),
     ];
     AsmDialect { letters, register: named }
 };

@@ -2,7 +2,7 @@
 //!
 //! From the top: the return address, rbp if it is the frame pointer, the saved registers, then the locals.
 
-use crate::operands::MAX_DISPLACEMENT;
+use crate::address::MAX_DISPLACEMENT;
 use crate::regs::{self, RBP, RBX, RSP};
 use nilas_emit::Printer;
 use nilas_isa::{Anchor, Frame, Reg, RegSet, STACK_ALIGN, put};

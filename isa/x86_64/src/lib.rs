@@ -1,6 +1,7 @@
 //! The x86-64 target, with the System V ABI.
 
 mod abi;
+mod address;
 mod frame;
 mod insts;
 mod operands;

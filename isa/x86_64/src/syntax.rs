@@ -1,6 +1,7 @@
 //! Prints instructions in AT&T syntax.
 
-use crate::operands::{Alu, Cond, INDEXED, SCALE_SHIFT, Shift, rules::TEMPLATES};
+use crate::address::{INDEXED, SCALE_SHIFT};
+use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
 use crate::{X86_64, frame, insts, regs};
 use nilas_emit::{LocalLabel, OperandSyntax, Printer, Sense, Syntax};
 use nilas_isa::{Address, Anchor, MachineInst, Opcode, Operand, Reg, RegClass, put};
