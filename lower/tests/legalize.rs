@@ -308,3 +308,59 @@ fn blocks_and_structs_stay_within_their_bytes() {
         );
     }
 }
+
+#[test]
+fn merged_loads_and_stores() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..1500 {
+        let mut body = String::from("%r0 = xor %x, %x\n");
+        let (start, length, is_reversed) = (random.usize(..4), random.usize(2..10), random.bool());
+        let mut indices: Vec<usize> = (0..length).collect();
+        random.shuffle(&mut indices);
+        let kind = random.u8(..3);
+        for (step, index) in indices.into_iter().enumerate() {
+            let at = if random.u8(..12) == 0 { random.usize(..12) } else { start + index };
+            let shift = 8 * if is_reversed { length - 1 - index } else { index };
+            body += &match kind {
+                0 => format!(
+                    "store.i{} %p + {}, {}\n",
+                    8 << (start % 3),
+                    at << (start % 3),
+                    random.u8(..3) / 2 * 77
+                ),
+                1 => format!(
+                    "%s{step} = lshr %x, {shift}\n%t{step} = trunc.i8 %s{step}\nstore %p + {at}, %t{step}\n"
+                ),
+                _ => format!(
+                    "%b{step} = load.i8 %p + {at}\n%w{step} = zext.i64 %b{step}\n%s{step} = shl %w{step}, {shift}\n"
+                ),
+            };
+            body += &match (kind, step) {
+                (2, 0) => format!("%r1 = shl %w0, {shift}\n"),
+                (2, _) => format!("%r{} = or %r{step}, %s{step}\n", step + 1),
+                _ if random.u8(..10) == 0 => {
+                    format!("%l{step} = load.i64 %q\n%r{} = add %r{step}, %l{step}\n", step + 1)
+                }
+                _ => format!("%r{} = add %r{step}, 1\n", step + 1),
+            };
+            if random.u8(..12) == 0 {
+                body += "store.i16 %q, 513\n";
+            }
+        }
+        let source = format!(
+            "func @f(%x: i64, %at: i64) -> (i64, i8) {{\n%p = slot [64 x i8]\nfill %p, 9, 64\nstore %p, %x\n%q = index %p, %at, 0\n\
+            {body}%byte = load.i8 %p[%at]\nreturn %r{length}, %byte\n}}"
+        );
+        check(&source, (0..48).map(|at| vec![0x0123_4567_89ab_cdef, at]));
+    }
+}
+
+#[test]
+fn tests_for_one_bit() {
+    for test in ["ult %n, 2", "ule %n, 1", "ugt %n, 1", "uge %n, 2", "eq %n, 1", "ne %n, 1", "eq %n, 2"] {
+        check(
+            &format!("func @f(%x: i8) -> i1 {{\n%n = popcount %x\n%r = icmp.{test}\nreturn %r\n}}"),
+            singles(0..256),
+        );
+    }
+}

@@ -4,7 +4,7 @@
 
 use super::StructPart;
 use super::rewriter::Rewriter;
-use nilas_ir::{Access, Inst, Op, Type, Value};
+use nilas_ir::{Access, Inst, IntCond, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// A block that takes more accesses of the widest type than this is left to the C library.
@@ -95,6 +95,23 @@ impl Rewriter<'_> {
     pub fn copy(&mut self, to: Value, from: Value, bytes: u64) {
         let bytes = self.int(Type::I64, bytes.into());
         self.expand_block(Inst::new(Op::Copy, Type::VOID, &[to, from, bytes]).with(Access::PLAIN));
+    }
+
+    /// Whether two short blocks differ in some byte.
+    pub fn blocks_differ(&mut self, first: Value, second: Value, length: u64) -> Value {
+        let chunks = chunks(length, Type::I64, Tail::Overlapping);
+        let ty = chunks.first().map_or(Type::I32, |widest| widest.ty);
+        let mut differences = self.int(ty, 0);
+        for chunk in &chunks {
+            let [x, y] = [first, second].map(|block| self.load(chunk.ty, block, chunk.offset, Access::PLAIN));
+            if chunks.len() == 1 {
+                return self.icmp(IntCond::Ne, x, y);
+            }
+            let difference = self.binary(Op::Xor, x, y);
+            let difference = self.cast(Op::Zext, ty, difference);
+            differences = self.binary(Op::Or, differences, difference);
+        }
+        self.icmp_with(IntCond::Ne, differences, 0)
     }
 
     /// Loads a register's worth of the `size` bytes at `base`.

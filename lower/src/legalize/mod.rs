@@ -9,7 +9,7 @@
 //! - at most one `jump_indirect`.
 //!
 //! Unreachable handlers are left in no particular state. One scan finds the handlers that need work,
-//! and only those are rebuilt.
+//! and only those are rebuilt. It also spots the idioms that a machine does in fewer instructions.
 
 mod atomics;
 mod calls;
@@ -18,6 +18,7 @@ mod conversions;
 mod dispatch;
 mod division;
 mod floats;
+mod idioms;
 mod integers;
 mod memory;
 mod pairs;
@@ -25,6 +26,7 @@ mod rewriter;
 mod runtime;
 mod short_circuit;
 mod signatures;
+mod store_merging;
 mod switches;
 mod target;
 mod varargs;
@@ -44,6 +46,7 @@ pub struct Legalizer {
     cfg: Cfg,
     short_circuit: ShortCircuit,
     needs_work: Vec<bool>,
+    idiom_suspects: Vec<HandlerId>,
     indirect_jumps: usize,
     has_compound_branch: bool,
     /// Some value changes its form, which concerns its uses wherever they are.
@@ -61,7 +64,10 @@ impl Legalizer {
         target: &dyn Target,
     ) -> Result<&'a Signature> {
         let declared = &module[symbol].as_function().expect("only a function has a body").signature;
-        self.survey(function, target);
+        self.survey(module, function, target);
+        let mut combiner = Rewriter::new(module, function, target, module[symbol].position);
+        self.idiom_suspects.drain(..).for_each(|handler| combiner.combine_idioms(handler));
+        combiner.finish()?;
         self.reshapes_values |= !signatures::is_legal(declared, target.abi());
         let needs_rewriting =
             self.reshapes_values || self.indirect_jumps > 1 || self.needs_work.contains(&true);
@@ -89,25 +95,32 @@ impl Legalizer {
                 rewriter.rebuild(handler);
             }
         }
-        rewriter.finish().map_err(|error| error.in_function(module.name(symbol)))?;
+        rewriter.finish()?;
         Ok(if self.reshapes_values { &self.signature } else { declared })
     }
 
-    fn survey(&mut self, function: &Function, target: &dyn Target) {
+    fn survey(&mut self, module: &Module, function: &Function, target: &dyn Target) {
         self.needs_work.clear();
         (self.indirect_jumps, self.has_compound_branch, self.reshapes_values) = (0, false, false);
         for handler in function.handlers.keys() {
             self.reshapes_values |=
                 function.params(handler).iter().any(|&param| function[param].ty == Type::I128);
-            let needs_work = self.survey_body(function, target, handler);
+            let needs_work = self.survey_body(module, function, target, handler);
             self.needs_work.push(needs_work);
         }
     }
 
-    fn survey_body(&mut self, function: &Function, target: &dyn Target, handler: HandlerId) -> bool {
-        let mut needs_work = false;
+    fn survey_body(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        target: &dyn Target,
+        handler: HandlerId,
+    ) -> bool {
+        let (mut needs_work, mut has_idiom, mut lookout) = (false, false, idioms::Lookout::default());
         for &value in function.body(handler) {
             let inst = &function[value];
+            has_idiom |= lookout.suspects(module, function, inst);
             match inst.op {
                 Op::JumpIndirect => self.indirect_jumps += 1,
                 Op::Branch => self.has_compound_branch |= short_circuit::is_compound(function, inst.args[0]),
@@ -118,6 +131,7 @@ impl Legalizer {
                 }
             }
         }
+        self.idiom_suspects.extend(has_idiom.then_some(handler));
         needs_work
     }
 }

@@ -104,7 +104,8 @@ impl<'a> Rewriter<'a> {
         self.rebuild_exit(exit, edges);
     }
 
-    fn enter(&mut self, value: Value) -> Value {
+    /// Prepares to emit an old instruction, or what stands in for it.
+    pub fn enter(&mut self, value: Value) -> Value {
         if self.has_aliases {
             self.function.resolve_operands(value);
         }
@@ -128,12 +129,12 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    fn keep(&mut self, value: Value) {
+    pub fn keep(&mut self, value: Value) {
         self.function.handlers[self.current].body.push(value, &mut self.function.lists);
     }
 
     /// Makes `old` mean `new`. Taking over the instruction just emitted saves a walk to resolve aliases.
-    fn redefine(&mut self, old: Value, new: Value, first_new: Value) {
+    pub fn redefine(&mut self, old: Value, new: Value, first_new: Value) {
         if new == Value::NONE {
             return;
         }
