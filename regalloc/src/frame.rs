@@ -16,6 +16,8 @@ use nilas_isa::{
 /// The frame is set up at the entry unless doing it later skips it this often, with few prologues.
 const SKIPPED_SHARE: f32 = 0.15;
 const MOST_HOT_PROLOGUES: usize = 2;
+/// More instructions than this may well need the callee-saved registers.
+const LONGEST_EARLY_EXIT: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
@@ -48,6 +50,29 @@ pub fn lay_out_frame(code: &mut Code, machine: &Machine) {
             code.blocks.keys().for_each(|block| leave_frame(code, block));
         }
     }
+}
+
+/// Before allocation: the few blocks that a call-free way out of a calling function runs through.
+pub fn early_exit_blocks(code: &Code, machine: &Machine) -> Vec<BlockId> {
+    let need = |block| {
+        let calls =
+            code.insts_of(block).iter().any(|inst| machine.info(inst).traits.contains(OpcodeTraits::CALLS));
+        if calls { Need::Passing } else { Need::Nothing }
+    };
+    if code.frame.has_frame_pointer || need(BlockId::ENTRY) != Need::Nothing {
+        return Vec::new();
+    }
+    let is_hot = |block: &BlockId| !code.blocks[*block].is_cold;
+    let needs: Vec<Need> = code
+        .blocks
+        .keys()
+        .map(|block| if code.blocks[block].in_loop.is_some() { Need::Passing } else { need(block) })
+        .collect();
+    let region = Region::find(code, &needs);
+    let outside: Vec<BlockId> =
+        code.blocks.keys().filter(|block| is_hot(block) && !region.has(*block)).collect();
+    let length: usize = outside.iter().map(|&block| code.blocks[block].insts.len()).sum();
+    if length <= LONGEST_EARLY_EXIT && region.is_worth_it(code) { outside } else { Vec::new() }
 }
 
 fn read_needs(code: &mut Code, machine: &Machine, block: BlockId, is_used: &mut [bool]) -> Need {

@@ -21,7 +21,10 @@ pub use check::{Checker, check_frame};
 pub use frame::lay_out_frame;
 
 use nilas_ir::Position;
-use nilas_isa::{Code, Machine, Reg, RegSet, RegisterFile, VRegInfo};
+use nilas_isa::{Block, Code, Machine, Reg, RegSet, RegisterFile, VRegInfo};
+
+/// What the room for an instruction costs, as so many runs of it for each call of the function.
+const ROOM_COST: f32 = 0.16;
 
 /// Keeps its memory from one function to the next.
 #[derive(Default)]
@@ -63,7 +66,7 @@ impl Allocator {
         plan.reset(code, graph);
         if effort == Effort::Full {
             webs.join(code, machine, graph, liveness);
-            plan::Planner { plan, code, graph, liveness, webs, registers }.run();
+            plan::Planner { plan, code, machine, graph, liveness, webs, registers }.run();
         } else {
             registers.unsaved = RegSet::EMPTY;
         }
@@ -134,6 +137,12 @@ impl Registers {
 #[inline]
 fn narrow(regs: RegSet, preferred: RegSet) -> RegSet {
     if (regs & preferred).is_empty() { regs } else { regs & preferred }
+}
+
+/// What one more instruction costs in a block: its runs, and in hot code its room.
+#[inline]
+fn inst_cost(block: &Block) -> f32 {
+    block.frequency + if block.is_cold { 0.0 } else { ROOM_COST }
 }
 
 /// A key that sorts by a weight that is not negative, then by the id in its lower half.

@@ -2,7 +2,7 @@
 //!
 //! The work is bounded by a multiple of the function's size. Past that budget a value that is live far
 //! and wide is *stored*: it goes to a slot of its own where it is defined, so its segments need not be
-//! complete. Constants are always at hand too, and are live only in the loops that are worth it.
+//! complete. Constants are always at hand too, and are live only where that saves making them again.
 
 use crate::graph::{Graph, Point};
 use cranelift_entity::packed_option::PackedOption;
@@ -30,7 +30,7 @@ pub struct Segment {
     pub from: Point,
     pub to: Point,
     pub first_use: Point,
-    /// How often instructions here mention the value, for each call of the function.
+    /// What one more instruction for each mention of the value here would cost.
     pub weight: f32,
     next_of_value: PackedOption<SegmentId>,
     next_live_in: PackedOption<SegmentId>,
@@ -114,18 +114,17 @@ impl Liveness {
 
     fn read_block(&mut self, code: &Code, graph: &Graph, block: BlockId) {
         let info = &code.blocks[block];
-        let start = graph.first_point(block);
+        let (start, cost) = (graph.first_point(block), crate::inst_cost(info));
         for &param in code.params_of(block) {
             self.define(param, block, start);
         }
-        let may_hoist = info.in_loop.is_some() && !info.is_cold;
         for (during, inst) in (start + 1..).step_by(2).zip(code.insts_of(block)) {
             for index in inst.operands.range() {
                 let Operand::Reg(RegOperand { vreg, role, reg }) = code.operands[index] else { continue };
                 let id = if role.is_use() {
                     match code.vregs[vreg].origin {
                         Origin::Defined => {}
-                        Origin::Constant(_) if may_hoist && reg.is_none() => {}
+                        Origin::Constant(_) if !info.is_cold && reg.is_none() => {}
                         _ => continue,
                     }
                     let id = self.reach(vreg, block, start, during - Point::from(role != Role::LateUse));
@@ -140,7 +139,7 @@ impl Liveness {
                     self.segments[id].from -= if role == Role::EarlyDef { 2 } else { 0 };
                     id
                 };
-                self.segments[id].weight += info.frequency;
+                self.segments[id].weight += cost;
             }
         }
         for &arg in code.edges_of(block).iter().flat_map(|edge| code.args_of(edge)) {
@@ -246,16 +245,19 @@ impl Liveness {
         }
     }
 
-    /// Makes a constant live throughout each loop that uses it often.
+    /// Makes a constant live throughout each loop that uses it often, and elsewhere between its uses in
+    /// one block.
     fn hoist(&mut self, code: &Code, graph: &Graph, vreg: VReg, budget: usize) {
         let uses: smallvec::SmallVec<[SegmentId; 8]> = self.segments_of(vreg).collect();
         for &id in &uses {
             self.latest[self.segments[id].block.index()] = id.into();
         }
-        for id in uses {
+        for &id in &uses {
             let Segment { block, weight, is_live_in, .. } = self.segments[id];
             let Some(owner) = code.blocks[block].in_loop else { continue };
-            if is_live_in || weight < HOISTING_SHARE * code.blocks[code.loops[owner].header].frequency {
+            if is_live_in
+                || weight < HOISTING_SHARE * crate::inst_cost(&code.blocks[code.loops[owner].header])
+            {
                 continue;
             }
             graph.visit_loop(owner, |member| {
@@ -266,6 +268,13 @@ impl Liveness {
                 }
                 self.segments.len() < budget
             });
+        }
+        for id in uses {
+            let segment = &mut self.segments[id];
+            if !segment.is_live_in && segment.to > segment.first_use {
+                segment.from = segment.first_use - 1;
+                self.mark_live_in(id);
+            }
         }
     }
 }

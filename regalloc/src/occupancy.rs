@@ -53,6 +53,12 @@ impl Occupancy {
         self.blocks[block.index()].somewhere |= places;
     }
 
+    pub fn take_throughout(&mut self, block: BlockId, places: RegSet) {
+        let summary = &mut self.blocks[block.index()];
+        summary.somewhere |= places;
+        summary.throughout |= places;
+    }
+
     #[inline]
     pub fn take(&mut self, segment: &Segment, place: RegSet) {
         let summary = &mut self.blocks[segment.block.index()];

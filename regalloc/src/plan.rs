@@ -8,17 +8,15 @@ use crate::graph::{Graph, headed_loop};
 use crate::liveness::{Liveness, Segment, SegmentId};
 use crate::occupancy::Occupancy;
 use crate::webs::{Partner, Webs};
-use crate::{Registers, refill};
+use crate::{Registers, inst_cost, refill};
 use cranelift_entity::EntityRef;
-use nilas_isa::{BlockId, Code, LoopId, Operand, Origin, Reg, RegSet, Span, VReg};
+use nilas_isa::{BlockId, Code, LoopId, Machine, Operand, Origin, Reg, RegSet, Span, VReg};
 
 // Costs, in loads or stores for each call of the function.
 /// Saving and restoring a callee-saved register, which takes short instructions.
 const FIRST_SAVE_COST: f32 = 0.9;
 /// Leaving a register and coming back, for each run of the block. The store is often made only once.
 const EVICTION_COST: f32 = 1.5;
-/// What that costs in code, however seldom it runs.
-const EVICTION_SIZE_COST: f32 = 0.04;
 const MOVE_COST: f32 = 0.4;
 /// Making a constant again.
 const CONSTANT_COST: f32 = 0.6;
@@ -62,14 +60,16 @@ pub struct Plan {
     pub taken: Occupancy,
     /// By loop: what its hot blocks take, those of its inner loops too.
     taken_in_loop: Vec<RegSet>,
-    /// By block: registers that some value there would like, so that others had better not.
-    wished: Vec<RegSet>,
-    /// By leader: the home that its web got last.
+    /// Registers that some value would like, so that others had better not.
+    wished: Occupancy,
+    /// By leader: the home that its web got last, or that its shares should try first.
     homes: Vec<Option<Reg>>,
     /// By leader: what it costs its web to have no register.
     benefits: Vec<f32>,
     /// By loop: the last web that it was found to mention.
     mentions: Vec<Option<VReg>>,
+    /// By block: the callee-saved registers, if it can do without the frame.
+    spared: Vec<RegSet>,
     parts: Vec<Part>,
     claims: Vec<Claim>,
     order: Vec<u64>,
@@ -78,6 +78,7 @@ pub struct Plan {
 pub struct Planner<'a> {
     pub plan: &'a mut Plan,
     pub code: &'a Code,
+    pub machine: &'a Machine,
     pub graph: &'a Graph,
     pub liveness: &'a mut Liveness,
     pub webs: &'a Webs,
@@ -115,6 +116,55 @@ impl Plan {
     }
 
     #[inline]
+    fn add_part(&mut self, code: &Code, id: SegmentId, segment: &Segment, leader: VReg) {
+        let block = &code.blocks[segment.block];
+        let need = if block.is_cold { Need::Cold } else { Need::Firm };
+        self.parts.push(Part { segment: id, need, in_loop: block.in_loop });
+        if segment.weight > 0.0 && !block.is_cold {
+            for id in std::iter::successors(block.in_loop, |&id| code.loops[id].parent).take(LOOP_REACH) {
+                if self.mentions[id.index()].replace(leader) == Some(leader) {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Makes a claim of the parts from `start` on. `worth` gives its benefit from the weight of its uses.
+    #[inline]
+    fn add_claim(
+        &mut self,
+        code: &Code,
+        liveness: &Liveness,
+        leader: VReg,
+        start: usize,
+        worth: impl Fn(f32) -> f32,
+    ) {
+        let parts = &mut self.parts[start..];
+        if parts.is_empty() {
+            return;
+        }
+        let is_cold = parts.iter().all(|part| part.need == Need::Cold);
+        let (mut uses, mut room) = (0.0, 0.0);
+        for part in parts.iter_mut().filter(|part| is_cold || part.need == Need::Firm) {
+            if !is_cold && part.in_loop.is_some_and(|id| self.mentions[id.index()] != Some(leader)) {
+                part.need = Need::Idle;
+                continue;
+            }
+            let segment = &liveness.segments[part.segment];
+            part.need = Need::Firm;
+            uses += segment.weight;
+            room += (segment.to - segment.from + 4) as f32 * inst_cost(&code.blocks[segment.block]);
+        }
+        let benefit = worth(uses).max(0.0);
+        self.benefits[leader.index()] = benefit;
+        // Room counts for less than benefit, so that short values do not break up every long one.
+        let room = room.max(f32::MIN_POSITIVE).sqrt();
+        let priority = benefit / (room * room.sqrt()) * if is_cold { 1e-9 } else { 1.0 };
+        self.order.push(crate::rank(priority, self.claims.len() as u32));
+        self.claims.push(Claim { leader, parts: Span::new(start, self.parts.len()), benefit, is_cold });
+    }
+
+    #[inline]
     fn take_in_loops(&mut self, code: &Code, block: BlockId, regs: RegSet) {
         let block = &code.blocks[block];
         let mut next = block.in_loop;
@@ -131,18 +181,28 @@ impl Plan {
 impl Planner<'_> {
     pub fn run(&mut self) {
         let plan = &mut *self.plan;
-        refill(&mut plan.wished, self.code.blocks.len(), RegSet::EMPTY);
+        plan.wished.reset(self.graph, self.code.blocks.len());
         refill(&mut plan.homes, self.code.vregs.len(), None);
         refill(&mut plan.mentions, self.code.loops.len(), None);
         plan.parts.clear();
         plan.claims.clear();
+        self.spare_early_exits();
         self.weigh_edge_moves();
         for vreg in self.code.vregs.keys().filter(|&vreg| self.webs.leader(vreg) == vreg) {
-            self.add_claim(vreg);
+            self.add_claims(vreg);
         }
         self.plan.order.sort_unstable();
         while let Some(key) = self.plan.order.pop() {
             self.settle(self.plan.claims[key as u32 as usize]);
+        }
+    }
+
+    /// Keeps callee-saved registers out of the short paths that need no frame otherwise.
+    fn spare_early_exits(&mut self) {
+        refill(&mut self.plan.spared, self.code.blocks.len(), RegSet::EMPTY);
+        for block in crate::frame::early_exit_blocks(self.code, self.machine) {
+            self.plan.spared[block.index()] = self.registers.callee_saved;
+            self.plan.taken.take_throughout(block, self.registers.callee_saved);
         }
     }
 
@@ -161,29 +221,29 @@ impl Planner<'_> {
         }
     }
 
-    fn add_claim(&mut self, leader: VReg) {
-        let (code, plan) = (self.code, &mut *self.plan);
-        let is_constant = code.vregs[leader].origin != Origin::Defined;
-        let start = plan.parts.len();
-        let mut is_cold = true;
+    fn add_claims(&mut self, leader: VReg) {
+        let is_constant = self.code.vregs[leader].origin != Origin::Defined;
         let mut wishes = RegSet::EMPTY;
+        let mut start = self.plan.parts.len();
+        if is_constant {
+            // Outside the loops that it is hoisted from, each block that repeats it decides for itself.
+            for id in self.liveness.segments_of(leader) {
+                let segment = &self.liveness.segments[id];
+                if segment.is_live_in && !segment.is_live_out {
+                    let first_use = inst_cost(&self.code.blocks[segment.block]);
+                    self.plan.parts.push(Part { segment: id, need: Need::Firm, in_loop: None });
+                    self.plan.add_claim(self.code, self.liveness, leader, start, |uses| {
+                        (uses - first_use) * CONSTANT_COST
+                    });
+                    start += 1;
+                }
+            }
+        }
         for member in self.webs.members(leader) {
             for id in self.liveness.segments_of(member) {
                 let segment = &self.liveness.segments[id];
-                let block = &code.blocks[segment.block];
-                if is_constant && !segment.is_live_in {
-                    continue;
-                }
-                is_cold &= block.is_cold;
-                plan.parts.push(Part { segment: id, need: Need::Firm, in_loop: block.in_loop });
-                if segment.weight > 0.0 && !block.is_cold {
-                    for id in
-                        std::iter::successors(block.in_loop, |&id| code.loops[id].parent).take(LOOP_REACH)
-                    {
-                        if plan.mentions[id.index()].replace(leader) == Some(leader) {
-                            break;
-                        }
-                    }
+                if !is_constant || segment.is_live_out {
+                    self.plan.add_part(self.code, id, segment, leader);
                 }
             }
             for affinity in self.webs.affinities(member) {
@@ -192,28 +252,13 @@ impl Planner<'_> {
                 }
             }
         }
-        if plan.parts.len() == start {
-            return;
-        }
-        let (mut benefit, mut size) = (0.0, 0.0);
-        for part in &mut plan.parts[start..] {
-            let segment = &self.liveness.segments[part.segment];
-            let block = &code.blocks[segment.block];
-            if block.is_cold != is_cold {
-                part.need = Need::Cold;
-            } else if !is_cold && part.in_loop.is_some_and(|id| plan.mentions[id.index()] != Some(leader)) {
-                part.need = Need::Idle;
-            } else {
-                benefit += segment.weight;
-                size += (segment.to - segment.from + 4) as f32 * block.frequency;
-                plan.wished[segment.block.index()] |= wishes;
+        let scale = if is_constant { CONSTANT_COST } else { 1.0 };
+        self.plan.add_claim(self.code, self.liveness, leader, start, |uses| uses * scale);
+        if !wishes.is_empty() {
+            for part in self.plan.parts[start..].iter().filter(|part| part.need == Need::Firm) {
+                self.plan.wished.take(&self.liveness.segments[part.segment], wishes);
             }
         }
-        benefit *= if is_constant { CONSTANT_COST } else { 1.0 };
-        plan.benefits[leader.index()] = benefit;
-        let density = benefit / size.max(f32::MIN_POSITIVE) * if is_cold { 1e-9 } else { 1.0 };
-        plan.order.push(crate::rank(density, plan.claims.len() as u32));
-        plan.claims.push(Claim { leader, parts: Span::new(start, plan.parts.len()), benefit, is_cold });
     }
 
     fn settle(&mut self, claim: Claim) {
@@ -250,6 +295,9 @@ impl Planner<'_> {
             let share = Claim { parts: Span::new(start, start + share.len()), benefit, ..claim };
             start = share.parts.end as usize;
             if benefit > 0.0 {
+                if whole.cost <= claim.benefit {
+                    self.plan.homes[claim.leader.index()] = Some(whole.reg);
+                }
                 let choice = self.choose(share);
                 if choice.cost <= benefit {
                     self.grant(share, choice.reg);
@@ -265,8 +313,8 @@ impl Planner<'_> {
         let segment = &self.liveness.segments[part.segment];
         match part.need {
             Need::Firm => {
-                let frequency = self.code.blocks[segment.block].frequency;
-                (self.plan.taken.during(segment), frequency * EVICTION_COST + EVICTION_SIZE_COST)
+                let lost = self.plan.taken.during(segment) - self.plan.spared[segment.block.index()];
+                (lost, inst_cost(&self.code.blocks[segment.block]) * EVICTION_COST)
             }
             Need::Idle if let Some(id) = headed_loop(self.code, segment.block) => {
                 (self.plan.taken_in_loop(id), self.graph.loops[id].entry_frequency * EVICTION_COST)
@@ -281,7 +329,7 @@ impl Planner<'_> {
         let (mut blocked, mut wished) = (self.registers.unsaved, RegSet::EMPTY);
         for part in parts {
             blocked |= self.conflicts(part).0;
-            wished |= self.plan.wished[self.liveness.segments[part.segment].block.index()];
+            wished |= self.plan.wished.during(&self.liveness.segments[part.segment]);
         }
         let mut costs = [0.0; 32];
         let hinted = self.credit_hints(claim, &mut costs);
@@ -342,7 +390,7 @@ impl Planner<'_> {
             let segment: &mut Segment = &mut self.liveness.segments[part.segment];
             segment.home = Some(reg);
             if part.need == Need::Idle {
-                self.plan.wished[segment.block.index()].insert(reg);
+                self.plan.wished.take(segment, reg.into());
             } else if !self.plan.taken.during(segment).contains(reg) {
                 segment.owns_home = true;
                 self.plan.taken.take(segment, reg.into());

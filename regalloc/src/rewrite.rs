@@ -27,8 +27,8 @@ struct Definition {
 #[derive(Clone, Copy)]
 struct Spills {
     definition: Definition,
-    /// How often its stores run, together.
-    frequency: f32,
+    /// What its stores cost, together.
+    cost: f32,
 }
 
 /// An operand that waits for its slot.
@@ -57,7 +57,7 @@ impl Output {
         self.slot_uses.clear();
         refill(&mut self.edges, code.edges.len(), Span::default());
         let definition = Definition { block: BlockId::ENTRY, index: 0, reg: Reg(0) };
-        refill(&mut self.spills, code.vregs.len(), Spills { definition, frequency: 0.0 });
+        refill(&mut self.spills, code.vregs.len(), Spills { definition, cost: 0.0 });
     }
 
     #[inline]
@@ -87,10 +87,10 @@ impl Output {
         self.insts.push(inst);
     }
 
-    pub fn push_spill(&mut self, code: &mut Code, step: Move, frequency: f32, position: Position) {
+    pub fn push_spill(&mut self, code: &mut Code, step: Move, cost: f32, position: Position) {
         let inst = self.make_move(code, step, position);
         self.insts.push(MachineInst { variant: REPLACEABLE, ..inst });
-        self.charge(step.vreg, frequency.max(f32::MIN_POSITIVE));
+        self.charge(step.vreg, cost);
     }
 
     /// Lets an instruction read an operand from its web's slot.
@@ -102,15 +102,15 @@ impl Output {
     #[inline]
     pub fn note_definition(&mut self, vreg: VReg, reg: Reg, block: BlockId, stores: Option<f32>) {
         self.spills[vreg.index()].definition = Definition { block, index: self.insts.len() as u32, reg };
-        stores.inspect(|&frequency| self.charge(vreg, frequency));
+        stores.inspect(|&cost| self.charge(vreg, cost));
     }
 
-    fn charge(&mut self, vreg: VReg, frequency: f32) {
+    fn charge(&mut self, vreg: VReg, cost: f32) {
         let spills = &mut self.spills[vreg.index()];
-        if spills.frequency == 0.0 {
+        if spills.cost == 0.0 {
             self.spilled.push(vreg);
         }
-        spills.frequency += frequency;
+        spills.cost += cost.max(f32::MIN_POSITIVE);
     }
 
     fn operand(&mut self, index: usize, place: Place, vreg: VReg, role: Role) -> Operand {
@@ -137,9 +137,9 @@ impl Output {
 
     /// Whether a value is stored where it is defined.
     fn stores_once(&self, code: &Code, vreg: VReg) -> bool {
-        let Spills { definition, frequency } = self.spills[vreg.index()];
-        // One store is also less code, which settles a near tie.
-        frequency >= 0.7 * code.blocks[definition.block].frequency
+        let Spills { definition, cost } = self.spills[vreg.index()];
+        // One store early leaves registers clean, which settles a near tie.
+        cost >= 0.8 * crate::inst_cost(&code.blocks[definition.block])
     }
 
     pub fn rewrite(&mut self, code: &mut Code, webs: &Webs) {

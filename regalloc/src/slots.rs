@@ -1,7 +1,7 @@
 //! Gives each spilled web a frame slot. Webs that are never live at once share one.
 
 use crate::graph::Graph;
-use crate::liveness::Liveness;
+use crate::liveness::{Liveness, Segment};
 use crate::occupancy::Occupancy;
 use crate::rewrite::Output;
 use crate::shuffle::{Place, Spare};
@@ -21,6 +21,7 @@ pub struct Slots {
     /// By leader: how many operands name its slot.
     mentions: Vec<u32>,
     leaders: Vec<VReg>,
+    extent: Vec<Segment>,
 }
 
 impl Slots {
@@ -39,20 +40,21 @@ impl Slots {
         self.taken.reset(graph, code.blocks.len());
         crate::refill(&mut self.assigned, code.vregs.len(), None.into());
         let mut shared = [None; Reg::COUNT];
-        for &leader in &self.leaders {
+        for index in 0..self.leaders.len() {
+            let leader = self.leaders[index];
             let is_wide = webs.members(leader).any(|member| code.vregs[member].bytes > 8);
-            let segments = || webs.members(leader).flat_map(|member| liveness.segments_of(member));
+            self.find_extent(graph, liveness, webs.members(leader));
             let mut free = if is_wide { RegSet(!NARROW.0) } else { NARROW };
             if liveness.value(leader).is_stored || code.frame.returns_twice {
                 free = RegSet::EMPTY;
             } else {
-                segments().for_each(|id| free = free - self.taken.during(&liveness.segments[id]));
+                self.extent.iter().for_each(|segment| free = free - self.taken.during(segment));
             }
             let mut add_slot =
                 || if is_wide { code.frame.add_slot(16, 16) } else { code.frame.add_slot(8, 8) };
             let slot = match free.first() {
                 Some(place) => {
-                    segments().for_each(|id| self.taken.take(&liveness.segments[id], place.into()));
+                    self.extent.iter().for_each(|segment| self.taken.take(segment, place.into()));
                     *shared[place.index()].get_or_insert_with(add_slot)
                 }
                 None => add_slot(),
@@ -70,6 +72,23 @@ impl Slots {
             };
             if let Operand::Spilled { slot, .. } = &mut code.operands[slot_use.operand as usize] {
                 *slot = assigned;
+            }
+        }
+    }
+
+    /// Where a web needs its slot: where it is live, and on the edges that write a parameter there.
+    fn find_extent(&mut self, graph: &Graph, liveness: &Liveness, members: impl Iterator<Item = VReg>) {
+        self.extent.clear();
+        for id in members.flat_map(|member| liveness.segments_of(member)) {
+            let segment = liveness.segments[id];
+            self.extent.push(segment);
+            if !segment.is_live_in && segment.from == graph.first_point(segment.block) {
+                self.extent.extend(graph.incoming(segment.block).iter().map(|edge| {
+                    let end = graph.last_point(edge.from);
+                    let mut on_edge = segment;
+                    (on_edge.block, on_edge.from, on_edge.to) = (edge.from, end, end);
+                    on_edge
+                }));
             }
         }
     }

@@ -30,8 +30,8 @@ pub const FILE: RegisterFile = RegisterFile {
     half_saved: RegSet::EMPTY,
     frame_pointer: RBP,
     base_pointer: RBX,
-    // Shifts demand rcx, and r12 as a base costs a byte.
-    last_choice: RegSet::of(&[RCX, R12]),
+    // As a base it costs a byte.
+    last_choice: RegSet::of(&[R12]),
 };
 
 /// The integer registers' names at 1, 2, 4 and 8 bytes.

@@ -8,7 +8,7 @@ use nilas_isa::{Origin, Reg, RegSet, VReg};
 
 /// How far ahead a value without a home looks for a register that nothing is planned for.
 const LOOKAHEAD: Point = 48;
-/// In a block that runs less often, a spill is cheaper than one more saved register.
+/// Where an instruction costs less, a spill is cheaper than one more saved register.
 const WORTH_A_SAVE: f32 = 0.5;
 
 impl Scan<'_> {
@@ -48,7 +48,7 @@ impl Scan<'_> {
         }
         let victim = (open & self.busy).iter().max_by_key(|&reg| self.idleness(reg));
         match (free.first(), victim) {
-            (Some(reg), _) if self.frequency >= WORTH_A_SAVE || victim.is_none() => {
+            (Some(reg), _) if self.inst_cost >= WORTH_A_SAVE || victim.is_none() => {
                 self.registers.unsaved.remove(reg);
                 Ok(reg)
             }
@@ -75,7 +75,7 @@ impl Scan<'_> {
             _ if next_use != NEVER => next_use.saturating_sub(self.now).min(1 << 20),
             None => 1 << 22,
             Some(_) => {
-                400 + (1600.0 / (1.0 + self.plan.benefit(self.webs.leader(vreg)) / self.frequency)) as u32
+                400 + (1600.0 / (1.0 + self.plan.benefit(self.webs.leader(vreg)) / self.inst_cost)) as u32
             }
         };
         distance * if self.dirty.contains(reg) { 2 } else { 3 }
@@ -85,7 +85,7 @@ impl Scan<'_> {
     pub(super) fn empty(&mut self, reg: Reg) {
         let vreg = self.holders[reg.index()];
         let free = self.fit_for(vreg) - self.busy - self.locked - self.reserved;
-        let is_wanted = self.dirty.contains(reg) || self.value(vreg).next_use != NEVER;
+        let is_wanted = self.value(vreg).next_use != NEVER;
         let refuge = self.owned_home(vreg).filter(|&home| free.contains(home)).or_else(|| {
             let is_worth_it = is_wanted && self.origin(vreg) == Origin::Defined && !free.is_empty();
             let calm = is_worth_it.then(|| free - self.registers.unsaved - self.planned_during(vreg));

@@ -7,13 +7,15 @@ use super::{ExitState, Holding, Scan};
 use crate::graph::{Incoming, headed_loop};
 use crate::liveness::{NEVER, SegmentId};
 use crate::narrow;
-use crate::shuffle::Place;
+use crate::shuffle::{Move, Place};
 use cranelift_entity::EntityRef;
 use nilas_ir::Position;
-use nilas_isa::{BlockEdge, BlockId, Origin, Reg, RegSet, Span, VReg};
+use nilas_isa::{Block, BlockEdge, BlockId, Origin, Reg, RegSet, Span, VReg};
 
 /// Values without a home leave this many registers free at the head of a loop.
 const LOOP_SCRATCH: u32 = 3;
+/// A value that arrives in a register this often is loaded on the other edges.
+const RELOADED_SHARE: f32 = 0.55;
 
 /// What a join's choices depend on.
 #[derive(Clone, Copy)]
@@ -136,12 +138,14 @@ impl Scan<'_> {
         let segment = &self.liveness.segments[id];
         let value = self.value(segment.vreg);
         let share = value.arrivals / join.frequency;
-        let is_wanted = share >= 0.3
+        let is_wanted = share >= RELOADED_SHARE
             || share > 0.0 && (segment.first_use != NEVER || !segment.is_live_in)
             || join.taken_in_loop.is_some()
                 && (!self.code.blocks[self.block].is_cold || segment.weight > 0.0);
         let free = self.fit_for(segment.vreg) - self.busy;
-        segment.home.filter(|&home| segment.owns_home && is_wanted && free.contains(home))
+        segment
+            .home
+            .filter(|&home| segment.owns_home && segment.from == self.now && is_wanted && free.contains(home))
     }
 
     /// A register for a value that does not start in its home, if one is worth having.
@@ -156,12 +160,9 @@ impl Scan<'_> {
             Some(taken) => {
                 let has_room = free.len() > LOOP_SCRATCH;
                 free = free - taken;
-                has_room && (share > 0.0 || segment.first_use != NEVER)
+                has_room && segment.from == self.now && (share > 0.0 || segment.first_use != NEVER)
             }
-            None => {
-                share > 0.95
-                    || share >= 0.5 && (is_param || value.arrives_unsaved || segment.first_use != NEVER)
-            }
+            None => share > 0.95 || share >= RELOADED_SHARE && segment.first_use != NEVER,
         };
         if !is_wanted {
             return None;
@@ -171,7 +172,7 @@ impl Scan<'_> {
         if join.inherits && !is_param {
             return value.arrives_in;
         }
-        if (free & arrival).is_empty() && !is_param && !value.arrives_unsaved && segment.first_use == NEVER {
+        if (free & arrival).is_empty() && !is_param && segment.first_use == NEVER {
             return None;
         }
         let regs = narrow(narrow(free, arrival), as_set(segment.home));
@@ -203,7 +204,12 @@ impl Scan<'_> {
                 let edge = self.code.edges[index];
                 if !self.continues(edge.target) {
                     self.load_exit(block);
-                    self.frequency = edge.frequency;
+                    let is_cold = self.code.blocks[block].is_cold || self.code.blocks[edge.target].is_cold;
+                    self.inst_cost = crate::inst_cost(&Block {
+                        frequency: edge.frequency,
+                        is_cold,
+                        ..self.code.blocks[block]
+                    });
                     let start = self.output.len();
                     self.mend_edge(&edge);
                     self.output.end_edge(index, start);
@@ -241,7 +247,9 @@ impl Scan<'_> {
                 self.location(arg).inspect(|&reg| self.save(reg));
             } else if self.origin(arg) != Origin::Undefined {
                 let step = self.move_to(to, arg);
-                self.scratch.shuffle.add(step);
+                self.scratch
+                    .shuffle
+                    .add(Move { bytes: step.bytes.min(self.code.vregs[param].bytes), ..step });
             }
         }
         self.run_shuffle(kept);

@@ -84,7 +84,8 @@ pub struct Scan<'a> {
     dirty: RegSet,
 
     block: BlockId,
-    frequency: f32,
+    /// What it costs to add an instruction here.
+    inst_cost: f32,
     now: Point,
     position: Position,
     /// Those that the current instruction reads or has defined so far.
@@ -132,7 +133,7 @@ impl<'a> Scan<'a> {
             busy: RegSet::EMPTY,
             dirty: RegSet::EMPTY,
             block: BlockId::ENTRY,
-            frequency: 1.0,
+            inst_cost: 1.0,
             now: 0,
             position: Position::NONE,
             locked: RegSet::EMPTY,
@@ -143,7 +144,7 @@ impl<'a> Scan<'a> {
     pub fn run(&mut self) -> Result<(), OutOfRegisters> {
         for block in self.code.blocks.keys() {
             self.block = block;
-            self.frequency = self.code.blocks[block].frequency;
+            self.inst_cost = crate::inst_cost(&self.code.blocks[block]);
             self.now = self.graph.first_point(block);
             self.output.start_block();
             self.enter_block();
@@ -285,7 +286,7 @@ impl<'a> Scan<'a> {
             self.dirty.remove(reg);
             let vreg = self.holders[reg.index()];
             let step = self.move_to(self.slot_of(vreg), vreg);
-            self.output.push_spill(self.code, step, self.frequency, self.position);
+            self.output.push_spill(self.code, step, self.inst_cost, self.position);
         }
     }
 
