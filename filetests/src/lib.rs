@@ -1,1 +1,23 @@
-//! Runs each file under filetests/ as a test.
+//! Runs filetests, whose format `README.md` describes, and generates more of them from seeds.
+
+mod calls;
+mod compiler;
+mod directives;
+mod driver;
+mod file;
+mod generate;
+mod output;
+mod reduce;
+mod repeat;
+mod run;
+mod values;
+
+pub use compiler::arches;
+pub use file::{TestFile, paths};
+pub use generate::Generator;
+pub use reduce::reduce;
+
+/// A failure and its causes, one to a line, without the runner's own backtrace.
+pub fn report(error: &anyhow::Error) -> String {
+    error.chain().map(|cause| cause.to_string()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,28 @@
+//! Each file under `filetests/` as a test of its own, and the first few seeds of each generator.
+
+use anyhow::Result;
+use libtest_mimic::{Arguments, Trial};
+use nilas_filetests::{Generator, TestFile, arches, paths, report};
+
+/// How many seeds of each generator run. `cargo xtask fuzz` runs more.
+const SEEDS: [(Generator, u64); 4] =
+    [(Generator::Mach, 24), (Generator::AbiMach, 3), (Generator::AbiLlvm, 2), (Generator::Csmith, 3)];
+
+fn main() -> Result<()> {
+    let mut trials = Vec::new();
+    for path in paths()? {
+        trials.push(trial(TestFile::name(&path), move || TestFile::load(&path)?.check()));
+    }
+    for (generator, count) in SEEDS {
+        for (seed, arch) in (1..=count).flat_map(|seed| arches().into_iter().map(move |arch| (seed, arch))) {
+            trials.push(trial(format!("generated/{generator}-{arch}-{seed}"), move || {
+                generator.check(seed, &arch)
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || test().map_err(|error| report(&error).into()))
+}
