@@ -20,6 +20,8 @@ pub struct Module {
     pub triple: Option<String>,
     /// Its code goes into an executable, never a shared library, so thread-locals are cheaper to reach.
     pub is_program: bool,
+    /// Another optimiser has been over it, so the simplifier only tidies it, and keeps that one's choices.
+    pub is_optimised: bool,
     symbols: IndexMap<String, Declaration, FxBuildHasher>,
     /// Apart from the declarations, so that threads can change bodies while they share the rest.
     pub bodies: SecondaryMap<Symbol, Option<Box<Function>>>,
@@ -224,6 +226,7 @@ impl Default for Module {
         Module {
             triple: None,
             is_program: false,
+            is_optimised: false,
             symbols: IndexMap::default(),
             bodies: SecondaryMap::new(),
             layouts: PrimaryMap::new(),

@@ -21,6 +21,10 @@ pub fn instrument(code: &str) -> String {
         + &format!(
             "{GATE} static FIRED: [std::sync::atomic::AtomicBool; {count}] =
                  [const {{ std::sync::atomic::AtomicBool::new(false) }}; {count}];
+             /// Starts the record anew.
+             {GATE} pub fn forget_rule_coverage() {{
+                 FIRED.iter().for_each(|fired| fired.store(false, std::sync::atomic::Ordering::Relaxed));
+             }}
              /// Each rule's `file:line`, and whether it has fired in this process.
              {GATE} pub fn rule_coverage() -> Vec<(&'static str, bool)> {{
                  let fired = FIRED.iter().map(|fired| fired.load(std::sync::atomic::Ordering::Relaxed));

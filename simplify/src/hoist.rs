@@ -9,7 +9,7 @@ use crate::unit::{Unit, is_free, is_overflow_test, is_speculable};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nilas_ir::analysis::{LoopId, Predecessor};
-use nilas_ir::{Edge, HandlerId, Op, Traits, Value, ValueList};
+use nilas_ir::{Edge, HandlerId, Inst, Op, Traits, Value, ValueList};
 use smallvec::SmallVec;
 
 /// Each hoisted value takes a register or a slot throughout the loop.
@@ -134,9 +134,13 @@ impl Hoister {
         is_reached: &mut bool,
     ) -> bool {
         let mut ends = true;
-        for index in 0..unit.f.body(handler).len() - 1 {
-            let (f, loops) = (&*unit.f, &unit.graph.loops);
-            let (value, next) = (f.body(handler)[index], f.body(handler)[index + 1]);
+        let mut index = 0;
+        while let [value, next, ..] = unit.f.body(handler)[index..] {
+            if handler == like && self.regroup(unit, id, handler, index) {
+                continue;
+            }
+            index += 1;
+            let f = &*unit.f;
             let op = f[value].op;
             if f[value].has_effect() {
                 ends &=
@@ -144,10 +148,7 @@ impl Hoister {
                 *is_reached &= ends;
                 continue;
             }
-            let is_fixed = |&operand: &Value| {
-                self.homes[operand].expand().is_none_or(|home| !loops.encloses(id, home))
-                    || self.is_invariant.contains(operand)
-            };
+            let is_fixed = |&operand: &Value| self.is_fixed(unit, id, operand);
             if !f.operands(value).iter().all(is_fixed) || is_overflow_test(op) || is_overflow_test(f[next].op)
             {
                 continue;
@@ -162,6 +163,34 @@ impl Hoister {
             }
         }
         ends
+    }
+
+    #[inline]
+    fn is_fixed(&self, unit: &Unit, id: LoopId, value: Value) -> bool {
+        let is_outside = self.homes[value].expand().is_none_or(|home| !unit.graph.loops.encloses(id, home));
+        is_outside || self.is_invariant.contains(value)
+    }
+
+    /// Turns `p[a + i]` into `p[a][i]`, if only `i` changes.
+    #[inline]
+    fn regroup(&mut self, unit: &mut Unit, id: LoopId, handler: HandlerId, index: usize) -> bool {
+        let value = unit.f.body(handler)[index];
+        let inst @ Inst { op: Op::Index, args: [base, sum, _], .. } = unit.f[value] else { return false };
+        let Inst { op: Op::Add, args: [a, b, _], .. } = unit.f[sum] else { return false };
+        let [fixed, varying] = match [base, a, b].map(|value| self.is_fixed(unit, id, value)) {
+            [true, true, false] => [a, b],
+            [true, false, true] => [b, a],
+            _ => return false,
+        };
+        if unit.f[varying].op != Op::Param || !self.is_frequent(unit, id, handler) {
+            return false;
+        }
+        let element = |base, index| Inst::new(Op::Index, inst.ty, &[base, index]).with(inst.get::<i64>());
+        let row = edit::derive(unit.f, value, element(base, fixed));
+        edit::insert(unit.f, handler, index, &[row]);
+        edit::rewrite(unit.f, value, element(row, varying));
+        self.homes[row] = id.into();
+        true
     }
 
     fn is_frequent(&mut self, unit: &mut Unit, id: LoopId, handler: HandlerId) -> bool {

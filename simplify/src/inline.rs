@@ -15,8 +15,7 @@ use smallvec::SmallVec;
 const SMALL: u32 = 50;
 const SMALL_IN_LOOP: u32 = 80;
 const HINTED: u32 = 80;
-/// For a caller and a callee that arrived optimised: whoever did that has had the same choice.
-const TINY: u32 = 12;
+
 pub const ONLY_CALLED_ONCE: u32 = 3000;
 /// What a pointer to a slot saves, as the slot may then be promoted.
 const SLOT_ARGUMENT: u32 = 10;
@@ -110,7 +109,7 @@ impl Inliner {
             Inline::Always | Inline::Never => return false,
             _ if is_cold || body.depth >= MAX_DEPTH || body.frame_bytes > MAX_FRAME_BYTES => return false,
             _ if summary.has_one_caller && once_limit.is_some() => once_limit,
-            _ if !unit.is_raw && !body.is_raw && callee.inline != Inline::Hint => Some(TINY),
+
             Inline::Hint => Some(HINTED),
             _ if unit.graph.loops.innermost(site.handler).is_some() => Some(SMALL_IN_LOOP),
             _ => Some(SMALL),
@@ -134,7 +133,7 @@ impl Inliner {
         else {
             return;
         };
-        unit.is_raw |= summary.is_raw;
+        unit.is_raw = true;
         let call = f.body(site.handler)[site.index];
         let signature = f.calls[f[call].get::<CallId>()].signature.clone();
         let rest = edit::split(f, site.handler, site.index);

@@ -25,9 +25,10 @@ mod tail;
 mod thread;
 mod unbox;
 mod unit;
+mod widen;
 
 #[cfg(feature = "rule-coverage")]
-pub use fold::rule_coverage;
+pub use fold::{forget_rule_coverage, rule_coverage};
 pub use pipeline::Pass;
 
 use nilas_ir::{Effects, Module, Symbol, SymbolKind};

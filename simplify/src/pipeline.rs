@@ -1,7 +1,7 @@
 //! The passes, and the order in which one function goes through them.
 //!
-//! Optimised code pays for one `fold`, one `sweep` and a glance from each other pass. The first two run
-//! again only after something has changed.
+//! `fold` and `sweep` come first, and run again only after another pass has changed something. Code that
+//! another optimiser has been over gets little more than one light turn of those two.
 
 use crate::alias::Aliases;
 use crate::duplicate::Duplicator;
@@ -17,7 +17,7 @@ use crate::sweep::Sweep;
 use crate::thread::Threader;
 use crate::unbox::Unboxer;
 use crate::unit::{Graph, Unit};
-use crate::{Level, Options, rotate, select, share, stores, tail};
+use crate::{Level, Options, rotate, select, share, stores, tail, widen};
 use nilas_ir::{Effects, Function, Inline, Module, Symbol};
 
 /// How often `fold` follows itself, and how often the passes that feed it take their turns.
@@ -46,6 +46,8 @@ pub enum Pass {
     Select,
     /// Loop rotation.
     Rotate,
+    /// Loop counters to 64 bits.
+    Widen,
     /// Loop-invariant motion.
     Hoist,
     /// Dead stores.
@@ -62,6 +64,7 @@ impl Options {
             pass,
             Pass::Promote | Pass::Fold | Pass::Sweep | Pass::Inline | Pass::Unbox | Pass::Share
         );
+
         (self.level == Level::Full || self.level == Level::Cheap && is_cheap)
             && !self.disabled.contains(&pass)
     }
@@ -136,7 +139,7 @@ impl Scratch {
             summaries,
             graph,
             aliases,
-            is_raw: false,
+            is_raw: !module.is_optimised,
         };
         passes.inliner.reset(unit.f.insts.len());
         match recipe {
@@ -147,7 +150,7 @@ impl Scratch {
             }
         }
         job.references = passes.sweep.live.iter().filter_map(|value| named_symbol(&unit.f[value])).collect();
-        if job.is_referenced {
+        if job.is_referenced && (unit.is_raw || is_forced(module, job.symbol)) {
             passes.summarise(unit, &mut job.summary);
             if summary::is_exact(module, job.symbol) {
                 job.summary.unused_params = summary::unused_params(unit, &passes.sweep.live);
@@ -158,6 +161,10 @@ impl Scratch {
             passes.compact(unit, &mut job.summary);
         }
     }
+}
+
+fn is_forced(module: &Module, symbol: Symbol) -> bool {
+    module[symbol].as_function().is_some_and(|info| info.inline == Inline::Always)
 }
 
 impl Passes {
@@ -172,6 +179,7 @@ impl Passes {
             Pass::Tail => tail::run(unit),
             Pass::Select => select::run(unit),
             Pass::Rotate => rotate::run(unit, &mut self.duplicator),
+            Pass::Widen => widen::run(unit),
             Pass::Hoist => self.hoister.run(unit),
             Pass::Stores => stores::run(unit),
             Pass::Sink => self.sinker.run(unit),
@@ -218,6 +226,14 @@ struct Run<'a, 'b> {
 
 impl Run<'_, '_> {
     fn all(&mut self) {
+        if !self.unit.is_raw && !self.run(Pass::Inline) {
+            self.run(Pass::Fold);
+            self.passes.sweep.run(self.unit);
+            if self.run(Pass::Tail) {
+                self.passes.sweep.run(self.unit);
+            }
+            return;
+        }
         self.clean_up();
         for _ in 0..MAX_ROUNDS {
             if !self.each_then_clean_up(&[Pass::Inline, Pass::Unbox, Pass::Thread]) {
@@ -232,9 +248,7 @@ impl Run<'_, '_> {
             self.clean_up();
             self.each_then_clean_up(&[Pass::Thread]);
         }
-        if self.run(Pass::Hoist) {
-            self.clean_up();
-        }
+        self.each_then_clean_up(&[Pass::Widen, Pass::Hoist]);
         if self.run(Pass::Stores) | self.run(Pass::Sink) {
             self.passes.sweep.run(self.unit);
         }

@@ -149,7 +149,7 @@ impl Promote {
             edit::set_body(unit.f, handler, &self.body);
         }
         unit.resolve_variables();
-        unit.is_raw = true;
+
         true
     }
 

@@ -29,7 +29,7 @@ pub struct Inlining {
     pub frame_bytes: u64,
     /// How deeply other functions were inlined into it.
     pub depth: u32,
-    pub is_raw: bool,
+
     /// For each parameter, about how much of `size` a constant argument would save.
     pub savings: Vec<u32>,
     /// Its handlers, each after its dominators.
@@ -64,7 +64,7 @@ pub fn cost(f: &Function, value: Value) -> u32 {
 pub fn inlining(unit: &mut Unit, live: &EntitySet<Value>, limit: u32) -> Option<Inlining> {
     unit.need_cfg();
     let (f, order) = (&*unit.f, unit.graph.cfg.order());
-    let mut summary = Inlining { is_raw: unit.is_raw, ..Inlining::default() };
+    let mut summary = Inlining::default();
     for &value in order.iter().flat_map(|&handler| f.body(handler)) {
         let is_bound = match f[value].op {
             Op::Call => {

@@ -28,7 +28,7 @@ pub fn run(unit: &mut Unit) -> bool {
                 .as_function()
                 .is_some_and(|own| own.signature == unit.f.calls[id].signature);
         let is_allowed = unit.f.calls[id].may_reuse_frame && !is_recursive;
-        if !is_allowed && !*is_private.get_or_insert_with(|| has_private_frame(unit)) {
+        if !is_allowed && !*is_private.get_or_insert_with(|| unit.is_raw && has_private_frame(unit)) {
             continue;
         }
         unit.f.calls[id].may_reuse_frame = true;

@@ -14,7 +14,7 @@ pub struct Unit<'a> {
     pub summaries: &'a Summaries,
     pub graph: &'a mut Graph,
     pub aliases: &'a mut Aliases,
-    /// Slots were promoted or calls inlined, so no earlier optimiser chose the shape of this code.
+    /// No earlier optimiser chose the shape of this code, so every pass has a turn.
     pub is_raw: bool,
 }
 

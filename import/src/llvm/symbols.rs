@@ -299,7 +299,8 @@ impl<'a> Reader<'_, 'a> {
     ) -> Result<FunctionAttributes> {
         let mut attributes = FunctionAttributes::default();
         declaration.is_mergeable = cursor.eat_word("unnamed_addr");
-        cursor.eat_word("local_unnamed_addr");
+        // No front end writes this: LLVM's optimiser infers it.
+        self.unit.module.is_optimised |= cursor.eat_word("local_unnamed_addr");
         cursor.address_space()?;
         loop {
             self.unit.debug.notice(name, *cursor);

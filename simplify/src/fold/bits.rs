@@ -99,6 +99,13 @@ impl Bits {
             Op::Select => bits(y).meet(bits(z)),
             Op::Zext => bits(x).with_zeros(!mask(f[x].ty)),
             Op::Sext => bits(x).sign_extended(f[x].ty),
+            Op::Trunc
+                if inst.flags.contains(Flags::NSW)
+                    && is_tracked(f[x].ty)
+                    && bits(x).is_non_negative(f[x].ty) =>
+            {
+                bits(x).with_zeros(sign_bit(ty))
+            }
             Op::Trunc => bits(x),
             _ => return Bits::default(),
         };

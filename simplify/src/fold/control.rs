@@ -67,7 +67,7 @@ impl Folder<'_> {
         let barriers = parent.map_or(0, |parent| self.state.handlers[parent].barriers);
         let (start, state) = (self.state.memory.write_count(), &mut self.state.handlers[handler]);
         (state.is_open, state.barriers, state.writes) = (true, barriers, start..start);
-        let way_in = way_in.filter(|edge| ways_in == 1 && self.is_done(edge.handler));
+        let way_in = way_in.filter(|edge| self.unit.is_raw && ways_in == 1 && self.is_done(edge.handler));
         if let Some(edge) = way_in {
             self.assume_edge(edge);
         }

@@ -12,9 +12,8 @@ use crate::unit::direct_callee;
 use nilas_ir::{Access, CallId, HandlerId, Inst, Op, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
-/// How many writes and edges one search may look at, in raw code and in optimised code.
-const RAW_BUDGET: usize = 400;
-const OPTIMISED_BUDGET: usize = 60;
+/// How many writes and edges one search may look at.
+const SEARCH_BUDGET: usize = 400;
 
 #[derive(Default)]
 pub struct Memory {
@@ -185,7 +184,7 @@ impl Folder<'_> {
         if here.barriers != known.barriers && !self.unit.aliases.is_private(location) {
             return false;
         }
-        let mut budget = if self.unit.is_raw { RAW_BUDGET } else { OPTIMISED_BUDGET };
+        let mut budget = SEARCH_BUDGET;
         let writes = &self.state.memory.writes;
         if known.handler == self.handler {
             return self.none_writes(&writes[known.next_write as usize..], location, &mut budget);

@@ -20,7 +20,7 @@ mod rules {
 pub use constant::{compare, data_size, evaluate, is_address};
 pub use facts::Orders;
 #[cfg(feature = "rule-coverage")]
-pub use rules::rule_coverage;
+pub use rules::{forget_rule_coverage, rule_coverage};
 
 use crate::edit;
 use crate::unit::{Unit, is_overflow_test};
@@ -120,7 +120,9 @@ fn reset_table<K: Eq + Hash, V>(table: &mut FxHashMap<K, V>, size: usize) {
 impl Fold {
     pub fn run(&mut self, unit: &mut Unit) -> bool {
         unit.need_dominators();
-        unit.aliases.compute(unit.f);
+        if unit.is_raw {
+            unit.aliases.compute(unit.f);
+        }
         self.values.clear();
         self.values.resize(unit.f.insts.len());
         self.handlers.clear();
@@ -201,6 +203,8 @@ impl Folder<'_> {
             return false;
         }
         let new = match inst.op {
+            // An earlier optimiser has forwarded what could be.
+            op if !self.unit.is_raw && op.is(Traits::READS | Traits::WRITES) => self.keep(value),
             Op::Load => self.load(value),
             op if op.is(Traits::WRITES) => return self.effect(value),
             _ => self.reduce(value),
@@ -259,6 +263,7 @@ impl Folder<'_> {
             return self.unit.f.int(ty, bits.ones.into());
         }
         let truth = match op {
+            _ if !self.unit.is_raw => None,
             Op::Icmp => self.decide(self.unit.f[value].get(), a, b),
             Op::Select => self.truth(a),
             _ if is_overflow_test(op) => self.cannot_overflow(op, a, b).then_some(false),

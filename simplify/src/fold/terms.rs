@@ -59,6 +59,14 @@ impl Folder<'_> {
         self.cast(if ty.bits() < self.ty(value).bits() { &Op::Trunc } else { extension }, ty, value)
     }
 
+    pub(super) fn add_exactly(&mut self, a: Value, b: Value) -> Value {
+        self.emit(Inst::new(Op::Add, self.ty(a), &[a, b]).with_flags(Flags::NSW))
+    }
+
+    pub(super) fn narrow_exactly(&mut self, ty: Type, value: Value) -> Value {
+        self.emit(Inst::new(Op::Trunc, ty, &[value]).with_flags(Flags::NSW))
+    }
+
     pub(super) fn zext_nonneg(&mut self, ty: Type, value: Value) -> Value {
         self.emit(Inst::new(Op::Zext, ty, &[value]).with_flags(Flags::NONNEG))
     }
@@ -166,7 +174,7 @@ impl Folder<'_> {
         }
     }
 
-    pub(super) fn is_loose(&self, value: Value) -> bool {
-        self.unit.is_raw && self.state.values[value].home == self.handler.into()
+    pub(super) fn is_raw(&self) -> bool {
+        self.unit.is_raw
     }
 }

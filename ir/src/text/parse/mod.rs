@@ -98,6 +98,7 @@ impl Input<'_> {
             "mach" => return Err(keyword.error("the `mach` line must come first")),
             "target" => module.triple = Some(self.utf8_string()?),
             "program" => module.is_program = true,
+            "optimised" => module.is_optimised = true,
             "asm" => module.assembly.push(self.utf8_string()?),
             "layout" => self.layout_item(module)?,
             "record" => self.record_item(module)?,

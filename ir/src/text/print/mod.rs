@@ -84,6 +84,9 @@ impl<'m> Printer<'m> {
         if let Some(triple) = &module.triple {
             writeln!(out, "target {}", quoted(triple.as_bytes()))?;
         }
+        if module.is_optimised {
+            writeln!(out, "optimised")?;
+        }
         if module.is_program {
             writeln!(out, "program")?;
         }
