@@ -51,7 +51,7 @@ impl Graph {
     pub fn find_incoming(&mut self, code: &Code) {
         self.incoming_spans.clear();
         self.incoming_spans.resize(code.blocks.len(), Span::default());
-        for edge in code.blocks.keys().flat_map(|block| code.edges_of(block)) {
+        for edge in &code.edges {
             self.incoming_spans[edge.target.index()].end += 1;
         }
         let mut total = 0;

@@ -40,7 +40,7 @@ pub struct Allocator {
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Effort {
-    /// The scan alone.
+    /// No plan.
     Quick,
     Full,
 }
@@ -63,9 +63,12 @@ impl Allocator {
         graph.compute(code);
         liveness.compute(code, graph);
         webs.reset(code);
-        plan.reset(code, graph);
+        plan.reset(code, graph, liveness);
         if effort == Effort::Full {
-            webs.join(code, machine, graph, liveness);
+            webs.find_operand_affinities(code, machine, liveness);
+        }
+        webs.join(code, graph, liveness);
+        if effort == Effort::Full {
             plan::Planner { plan, code, machine, graph, liveness, webs, registers }.run();
         } else {
             registers.unsaved = RegSet::EMPTY;

@@ -7,7 +7,7 @@
 use crate::graph::{Graph, Point};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use nilas_isa::{BlockId, Code, Operand, Origin, Reg, RegOperand, Role, VReg};
+use nilas_isa::{BlockId, Code, MachineInst, Operand, Origin, Reg, RegOperand, RegSet, Role, VReg};
 
 nilas_ir::ids! {
     SegmentId "segment";
@@ -16,7 +16,7 @@ nilas_ir::ids! {
 pub const NEVER: Point = Point::MAX;
 
 /// How many segments a function may have for each of its points.
-const SEGMENTS_PER_POINT: usize = 12;
+const SEGMENTS_PER_POINT: usize = 8;
 /// How many blocks a value may still cross once the budget is spent.
 const SHORT_WALK: usize = 16;
 /// A constant is hoisted if it is used in at least this share of its loop's iterations.
@@ -57,8 +57,19 @@ pub struct ValueLife {
     pub is_used: bool,
 }
 
+/// An instruction that demands or clobbers registers, or ties a result.
+#[derive(Clone, Copy)]
+pub struct Constrained {
+    pub inst: MachineInst,
+    pub block: BlockId,
+    pub during: Point,
+    /// All that it demands and clobbers.
+    pub regs: RegSet,
+}
+
 #[derive(Default)]
 pub struct Liveness {
+    pub constrained: Vec<Constrained>,
     pub segments: PrimaryMap<SegmentId, Segment>,
     values: Vec<ValueLife>,
     first_live_in: Vec<PackedOption<SegmentId>>,
@@ -75,6 +86,7 @@ impl Liveness {
     pub fn compute(&mut self, code: &Code, graph: &Graph) {
         self.segments.clear();
         self.crossing.clear();
+        self.constrained.clear();
         crate::refill(&mut self.values, code.vregs.len(), ValueLife::default());
         crate::refill(&mut self.first_live_in, code.blocks.len(), None.into());
         crate::refill(&mut self.latest, code.blocks.len(), None.into());
@@ -119,8 +131,15 @@ impl Liveness {
             self.define(param, block, start);
         }
         for (during, inst) in (start + 1..).step_by(2).zip(code.insts_of(block)) {
-            for index in inst.operands.range() {
-                let Operand::Reg(RegOperand { vreg, role, reg }) = code.operands[index] else { continue };
+            let (mut regs, mut has_tie) = (RegSet::EMPTY, false);
+            for (index, operand) in inst.operands.range().zip(code.operands_of(inst)) {
+                let Operand::Reg(RegOperand { vreg, role, reg }) = *operand else {
+                    if let Operand::Clobbers(clobbers) = *operand {
+                        regs |= clobbers;
+                    }
+                    continue;
+                };
+                reg.inspect(|&reg| regs.insert(reg));
                 let id = if role.is_use() {
                     match code.vregs[vreg].origin {
                         Origin::Defined => {}
@@ -135,11 +154,15 @@ impl Liveness {
                     self.values[vreg.index()].last_operand = index as u32;
                     id
                 } else {
+                    has_tie |= matches!(role, Role::Tied(_) | Role::Prefers(_));
                     let id = self.define(vreg, block, during + 1);
                     self.segments[id].from -= if role == Role::EarlyDef { 2 } else { 0 };
                     id
                 };
                 self.segments[id].weight += cost;
+            }
+            if has_tie || !regs.is_empty() {
+                self.constrained.push(Constrained { inst: *inst, block, during, regs });
             }
         }
         for &arg in code.edges_of(block).iter().flat_map(|edge| code.args_of(edge)) {

@@ -5,12 +5,12 @@
 //! not mention a web, never keep it from a register.
 
 use crate::graph::{Graph, headed_loop};
-use crate::liveness::{Liveness, Segment, SegmentId};
+use crate::liveness::{Constrained, Liveness, Segment, SegmentId};
 use crate::occupancy::Occupancy;
 use crate::webs::{Partner, Webs};
 use crate::{Registers, inst_cost, refill};
 use cranelift_entity::EntityRef;
-use nilas_isa::{BlockId, Code, LoopId, Machine, Operand, Origin, Reg, RegSet, Span, VReg};
+use nilas_isa::{BlockId, Code, LoopId, Machine, Origin, Reg, RegSet, Span, VReg};
 
 // Costs, in loads or stores for each call of the function.
 /// Saving and restoring a callee-saved register, which takes short instructions.
@@ -53,6 +53,8 @@ struct Claim {
 struct Choice {
     reg: Reg,
     cost: f32,
+    /// No firm part has to give it up.
+    is_free: bool,
 }
 
 #[derive(Default)]
@@ -87,22 +89,13 @@ pub struct Planner<'a> {
 
 impl Plan {
     /// Starts with only what instructions clobber and demand.
-    pub fn reset(&mut self, code: &Code, graph: &Graph) {
+    pub fn reset(&mut self, code: &Code, graph: &Graph, liveness: &Liveness) {
         self.taken.reset(graph, code.blocks.len());
         refill(&mut self.benefits, code.vregs.len(), 0.0);
         refill(&mut self.taken_in_loop, code.loops.len(), RegSet::EMPTY);
-        for block in code.blocks.keys() {
-            for (during, inst) in (graph.first_point(block) + 1..).step_by(2).zip(code.insts_of(block)) {
-                let mut lost = RegSet::EMPTY;
-                for operand in code.operands_of(inst) {
-                    match operand {
-                        Operand::Clobbers(regs) => lost |= *regs,
-                        _ => lost |= operand.reg().map_or(RegSet::EMPTY, RegSet::from),
-                    }
-                }
-                self.taken.take_at(block, during, lost);
-            }
-            self.take_in_loops(code, block, self.taken.in_block(block));
+        for &Constrained { block, during, regs, .. } in &liveness.constrained {
+            self.taken.take_at(block, during, regs);
+            self.take_in_loops(code, block, regs);
         }
     }
 
@@ -208,7 +201,7 @@ impl Planner<'_> {
 
     /// A move between two webs is a use of both.
     fn weigh_edge_moves(&mut self) {
-        for edge in self.code.blocks.keys().flat_map(|block| self.code.edges_of(block)) {
+        for edge in self.code.edges.iter().filter(|edge| !edge.args.is_empty()) {
             for (&arg, &param) in self.code.args_of(edge).iter().zip(self.code.params_of(edge.target)) {
                 if self.webs.leader(arg) != self.webs.leader(param)
                     && self.code.vregs[arg].origin != Origin::Undefined
@@ -267,7 +260,7 @@ impl Planner<'_> {
             return;
         }
         if choice.cost <= claim.benefit {
-            self.grant(claim, choice.reg);
+            self.grant(claim, choice);
         }
     }
 
@@ -300,7 +293,7 @@ impl Planner<'_> {
                 }
                 let choice = self.choose(share);
                 if choice.cost <= benefit {
-                    self.grant(share, choice.reg);
+                    self.grant(share, choice);
                 }
             }
         }
@@ -308,7 +301,7 @@ impl Planner<'_> {
     }
 
     /// The registers that a part cannot keep, and what losing one would cost.
-    #[inline]
+    #[inline(always)]
     fn conflicts(&self, part: &Part) -> (RegSet, f32) {
         let segment = &self.liveness.segments[part.segment];
         match part.need {
@@ -355,7 +348,7 @@ impl Planner<'_> {
             candidates.iter().filter(|&reg| cost_of(reg) > cost).for_each(|reg| candidates.remove(reg));
         }
         let reg = self.registers.cheapest(crate::narrow(candidates, class - wished));
-        Choice { reg: reg.expect("every class has a register"), cost }
+        Choice { reg: reg.expect("every class has a register"), cost, is_free }
     }
 
     /// Lowers the cost of each register that would save a move, and gives those registers.
@@ -382,7 +375,7 @@ impl Planner<'_> {
         hinted
     }
 
-    fn grant(&mut self, claim: Claim, reg: Reg) {
+    fn grant(&mut self, claim: Claim, Choice { reg, is_free, .. }: Choice) {
         self.plan.homes[claim.leader.index()] = Some(reg);
         self.registers.unsaved.remove(reg);
         for index in claim.parts.range() {
@@ -391,7 +384,9 @@ impl Planner<'_> {
             segment.home = Some(reg);
             if part.need == Need::Idle {
                 self.plan.wished.take(segment, reg.into());
-            } else if !self.plan.taken.during(segment).contains(reg) {
+            } else if is_free && part.need == Need::Firm && self.plan.spared[segment.block.index()].is_empty()
+                || !self.plan.taken.during(segment).contains(reg)
+            {
                 segment.owns_home = true;
                 self.plan.taken.take(segment, reg.into());
                 self.plan.take_in_loops(self.code, segment.block, reg.into());

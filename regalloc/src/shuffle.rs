@@ -77,6 +77,10 @@ impl Shuffle {
     /// in memory. It may overwrite the `free` registers, and borrows from `usable` when it must.
     pub fn order(&mut self, free: RegSet, usable: RegSet) -> &[Move] {
         self.ordered.clear();
+        if self.is_in_order() {
+            std::mem::swap(&mut self.wanted, &mut self.ordered);
+            return &self.ordered;
+        }
         let mut scratch = Scratch { free, usable };
         for index in 0..self.wanted.len() {
             let Move { to, from, .. } = self.wanted[index];
@@ -104,6 +108,18 @@ impl Shuffle {
             self.slots = FxHashMap::default();
         }
         &self.ordered
+    }
+
+    /// Whether the moves all go to registers, and none reads what an earlier one wrote. Most do.
+    #[inline]
+    fn is_in_order(&self) -> bool {
+        let mut written = RegSet::EMPTY;
+        self.wanted.iter().all(|step| {
+            let Place::Reg(to) = step.to else { return false };
+            let is_lost = matches!(step.from, Place::Reg(from) if written.contains(from));
+            written.insert(to);
+            !is_lost
+        })
     }
 
     #[inline]

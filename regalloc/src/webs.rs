@@ -4,7 +4,7 @@
 //! affinity that joins no web is still a hint to the plan.
 
 use crate::graph::{Graph, Point};
-use crate::liveness::Liveness;
+use crate::liveness::{Constrained, Liveness};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use fixedbitset::FixedBitSet;
@@ -49,6 +49,7 @@ pub struct Webs {
     frontier: BinaryHeap<u64>,
     /// The points at which the growing web is live.
     covered: FixedBitSet,
+    ranges: Vec<std::ops::Range<usize>>,
 }
 
 impl Webs {
@@ -66,8 +67,8 @@ impl Webs {
         }));
     }
 
-    pub fn join(&mut self, code: &Code, machine: &Machine, graph: &Graph, liveness: &Liveness) {
-        self.find_affinities(code, machine, graph, liveness);
+    pub fn join(&mut self, code: &Code, graph: &Graph, liveness: &Liveness) {
+        self.find_edge_affinities(code);
         // After a second return, a slot must still hold what it held at the first.
         if code.frame.returns_twice {
             return;
@@ -99,30 +100,32 @@ impl Webs {
         std::iter::successors(first, |affinity| self.affinities.get(affinity.next as usize))
     }
 
-    fn find_affinities(&mut self, code: &Code, machine: &Machine, graph: &Graph, liveness: &Liveness) {
-        for (id, block) in &code.blocks {
-            for (during, inst) in (graph.first_point(id) + 1..).step_by(2).zip(code.insts_of(id)) {
-                let operands = code.operands_of(inst);
-                for operand in operands {
-                    let Operand::Reg(RegOperand { vreg, role, reg }) = *operand else { continue };
-                    if let Some(reg) = reg {
-                        self.add(vreg, Partner::Demanded(reg), block.frequency);
-                    } else if let Role::Tied(first) | Role::Prefers(first) = role {
-                        let commutes = machine.info(inst).traits.contains(OpcodeTraits::COMMUTES);
-                        for source in operands.iter().skip(first.into()).take(1 + usize::from(commutes)) {
-                            let Operand::Reg(source) = source else { continue };
-                            if may_end_at(liveness, source.vreg, during) {
-                                self.tie(role, vreg, source.vreg, block.frequency);
-                            }
+    pub fn find_operand_affinities(&mut self, code: &Code, machine: &Machine, liveness: &Liveness) {
+        for Constrained { inst, block, during, .. } in &liveness.constrained {
+            let (operands, frequency) = (code.operands_of(inst), code.blocks[*block].frequency);
+            for operand in operands {
+                let Operand::Reg(RegOperand { vreg, role, reg }) = *operand else { continue };
+                if let Some(reg) = reg {
+                    self.add(vreg, Partner::Demanded(reg), frequency);
+                } else if let Role::Tied(first) | Role::Prefers(first) = role {
+                    let commutes = machine.info(inst).traits.contains(OpcodeTraits::COMMUTES);
+                    for source in operands.iter().skip(first.into()).take(1 + usize::from(commutes)) {
+                        if let Operand::Reg(source) = source
+                            && may_end_at(liveness, source.vreg, *during)
+                        {
+                            self.tie(role, vreg, source.vreg, frequency);
                         }
                     }
                 }
             }
-            for edge in code.edges_of(id) {
-                for (&arg, &param) in code.args_of(edge).iter().zip(code.params_of(edge.target)) {
-                    if arg != param && code.vregs[arg].origin == Origin::Defined {
-                        self.pair(arg, param, edge.frequency);
-                    }
+        }
+    }
+
+    fn find_edge_affinities(&mut self, code: &Code) {
+        for edge in code.edges.iter().filter(|edge| !edge.args.is_empty()) {
+            for (&arg, &param) in code.args_of(edge).iter().zip(code.params_of(edge.target)) {
+                if arg != param && code.vregs[arg].origin == Origin::Defined {
+                    self.pair(arg, param, edge.frequency);
                 }
             }
         }
@@ -166,7 +169,10 @@ impl Webs {
             {
                 continue;
             }
-            ranges(vreg).for_each(|range| self.covered.insert_range(range));
+            for range in ranges(vreg) {
+                self.covered.insert_range(range.clone());
+                self.ranges.push(range);
+            }
             member.is_placed = true;
             if vreg != leader {
                 member.leader = leader;
@@ -183,9 +189,7 @@ impl Webs {
                 next = affinity.next;
             }
         }
-        let mut covered = std::mem::take(&mut self.covered);
-        self.members(leader).flat_map(ranges).for_each(|range| covered.remove_range(range));
-        self.covered = covered;
+        self.ranges.drain(..).for_each(|range| self.covered.remove_range(range));
     }
 }
 

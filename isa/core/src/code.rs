@@ -25,7 +25,7 @@ pub struct Code {
     /// Names of runtime functions, and templates of inline assembly.
     pub strings: PrimaryMap<StringId, String>,
     pub labels: LabelTable,
-    // The pools that spans point into. Their order means nothing, and they may hold unused entries.
+    // The pools that spans point into. Their order means nothing. All but `edges` may hold unused entries.
     pub insts: Vec<MachineInst>,
     pub operands: Vec<Operand>,
     pub edges: Vec<BlockEdge>,

@@ -4,6 +4,7 @@
 //! still remembers its value until something overwrites it, which saves many reloads.
 
 mod choose;
+mod demands;
 mod edges;
 mod instruction;
 
