@@ -131,7 +131,11 @@ impl Chains {
                 // A loop is in its parent by way of its header.
                 let parent = code.loops[id].parent.filter(|_| code.loops[id].header == block);
                 let scopes = [in_loop, parent].into_iter().filter(Option::is_some);
-                steps.extend(scopes.map(|scope| Step { priority: priority(scope, 0), to: block, from: None }));
+                steps.extend(scopes.map(|scope| Step {
+                    priority: priority(scope, 0),
+                    to: block,
+                    from: None,
+                }));
             }
             for edge in code.edges_of(block).iter().filter(|edge| may_fall_through(code, block, edge)) {
                 let scope = self.common_loop(code, in_loop, code.blocks[edge.target].in_loop);
@@ -232,7 +236,8 @@ fn may_fall_through(code: &Code, block: BlockId, edge: &BlockEdge) -> bool {
 
 /// What is saved if the edge falls through.
 fn worth(code: &Code, block: BlockId, edge: &BlockEdge) -> f32 {
-    let has_no_rival = code.edges_of(block).iter().filter(|edge| may_fall_through(code, block, edge)).count() == 1;
+    let has_no_rival =
+        code.edges_of(block).iter().filter(|edge| may_fall_through(code, block, edge)).count() == 1;
     let factor = if !has_no_rival {
         1.0
     } else if code.blocks[block].exit == Exit::Jump && is_worth_copying(code, edge) {

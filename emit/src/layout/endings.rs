@@ -56,7 +56,8 @@ impl Layout {
             let copied = placed.jump.filter(|_| copying.is_some_and(|parts| parts != Parts::AllCold));
             match copied.filter(|&target| self.should_copy(code, machine, site, target)) {
                 Some(target) => {
-                    let copy = Placed { is_copy: true, is_cold, ..ending(code, Site { block: target, next }) };
+                    let copy =
+                        Placed { is_copy: true, is_cold, ..ending(code, Site { block: target, next }) };
                     self.placed.extend([Placed { jump: None, ..placed }, copy]);
                 }
                 None => self.placed.push(placed),
@@ -73,8 +74,12 @@ impl Layout {
         let edge = code.edges_of(site.block).iter().find(|edge| edge.target == target);
         let edge = edge.expect("a jump follows an edge");
         let pays = match to.exit {
-            _ if from.is_cold != to.is_cold => from.is_cold && to.exit == Exit::Leave && is_within(code, target, TINY),
-            Exit::Branch => !to.is_cold && is_within(code, target, TINY) && self.saves_a_branch(code, site, edge),
+            _ if from.is_cold != to.is_cold => {
+                from.is_cold && to.exit == Exit::Leave && is_within(code, target, TINY)
+            }
+            Exit::Branch => {
+                !to.is_cold && is_within(code, target, TINY) && self.saves_a_branch(code, site, edge)
+            }
             _ => is_worth_copying(code, edge),
         };
         let is_unique = |inst| machine.info(inst).traits.contains(OpcodeTraits::UNIQUE);
@@ -86,7 +91,8 @@ impl Layout {
         let test = &code.blocks[edge.target];
         let mut outcomes = code.edges_of(edge.target).iter();
         let is_often_taken = |outcome: &BlockEdge| {
-            self.places[outcome.target] != self.places[edge.target] + 1 && outcome.frequency > test.frequency * 0.7
+            self.places[outcome.target] != self.places[edge.target] + 1
+                && outcome.frequency > test.frequency * 0.7
         };
         let is_busy = test.in_loop.is_some() && edge.frequency >= (test.frequency * 0.2).max(1.0);
         outcomes.any(|outcome| Some(outcome.target) == site.next || is_busy && is_often_taken(outcome))
@@ -107,12 +113,14 @@ impl Layout {
         self.placed = placed;
     }
 
-    /// Aligns the hot blocks that most iterations of a loop jump back to.
+    /// Aligns the hot blocks that many iterations of an innermost loop jump back to.
     pub(super) fn align_loops(&mut self, code: &Code) {
         if code.loops.is_empty() {
             return;
         }
         self.find_places();
+        self.outer_loops.clear();
+        self.outer_loops.extend(code.loops.values().filter_map(|inner| inner.parent));
         for index in 0..self.placed.len() {
             let placed = self.placed[index];
             for target in placed.branch.map(|branch| branch.target).into_iter().chain(placed.jump) {
@@ -126,7 +134,9 @@ impl Layout {
 
     fn is_loop_top(&self, code: &Code, place: usize) -> bool {
         let (before, top) = (&self.placed[place - 1], self.placed[place].block);
-        let Some(id) = code.blocks[top].in_loop else { return false };
+        let Some(id) = code.blocks[top].in_loop.filter(|&id| !self.outer_loops.contains(id)) else {
+            return false;
+        };
         let frequency = code.blocks[top].frequency;
         // Falling in runs the padding.
         let fallen = code.edges_of(before.block).iter().filter(|_| falls_through(code, before));

@@ -12,7 +12,7 @@ mod thread;
 
 use crate::{Assembly, Sense};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use nilas_isa::{Block, BlockEdge, BlockId, Code, Exit, MachineInst, Opcode, Span};
+use nilas_isa::{Block, BlockEdge, BlockId, Code, Exit, LoopId, MachineInst, Opcode, Span};
 
 /// How a function is spread over sections.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,6 +68,8 @@ pub(crate) struct Layout {
     order: Vec<BlockId>,
     /// Each placed block's index in `placed`.
     places: SecondaryMap<BlockId, u32>,
+    /// The loops that hold others.
+    outer_loops: EntitySet<LoopId>,
     /// A bound on where each entry of `placed` starts.
     offsets: Vec<u64>,
     threader: thread::Threader,
@@ -171,7 +173,8 @@ impl Layout {
 /// Adds a block that only jumps to another, and is cold if that one is not.
 fn add_stub(code: &mut Code, target: BlockId) -> BlockId {
     let is_cold = !code.blocks[target].is_cold;
-    let block = Block { insts: Span::default(), is_cold, in_loop: None, frequency: 0.0, ..code.blocks[target] };
+    let block =
+        Block { insts: Span::default(), is_cold, in_loop: None, frequency: 0.0, ..code.blocks[target] };
     let stub = code.blocks.push(block);
     end_with_jump(code, stub, target);
     stub

@@ -9,8 +9,10 @@ use nilas_isa::{Block, BlockId, Code, Exit, Machine, MachineInst, Opcode, Opcode
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::{Hash, Hasher};
 
-/// A shorter tail is not worth a jump, and is shared only between blocks that have nothing else.
-const SHORTEST_TAIL: usize = 3;
+/// The fewest instructions that are worth a new jump, in a block that had none.
+const WORTH_A_JUMP: usize = 3;
+/// A hot block that runs in a larger share of its loop's iterations is shared only as a whole.
+const SELDOM_IN_LOOP: f32 = 0.1;
 
 #[derive(Default)]
 pub struct Sharer {
@@ -29,7 +31,12 @@ struct Sequel {
 
 impl Sharer {
     /// Returns whether anything changed.
-    pub fn share(&mut self, code: &mut Code, machine: &Machine, blocks: impl Iterator<Item = BlockId>) -> bool {
+    pub fn share(
+        &mut self,
+        code: &mut Code,
+        machine: &Machine,
+        blocks: impl Iterator<Item = BlockId>,
+    ) -> bool {
         // A map that one huge function left behind would be slow to clear for every other.
         self.keepers.clear();
         self.keepers.shrink_to(code.blocks.len().max(256));
@@ -74,10 +81,14 @@ fn sequel_of(code: &Code, block: BlockId) -> Option<Sequel> {
     Some(Sequel { target, is_cold })
 }
 
+fn shortest_tail(code: &Code, block: BlockId) -> usize {
+    if code.blocks[block].exit == Exit::Jump { 1 } else { WORTH_A_JUMP }
+}
+
 fn hash_ending(code: &Code, block: BlockId, sequel: Sequel) -> u64 {
     let mut hasher = FxHasher::default();
     sequel.hash(&mut hasher);
-    for inst in code.insts_of(block).iter().rev().take(SHORTEST_TAIL) {
+    for inst in code.insts_of(block).iter().rev().take(shortest_tail(code, block)) {
         hasher.write_u16(inst.opcode.0);
         for operand in code.operands_of(inst) {
             match *operand {
@@ -115,9 +126,13 @@ fn prints_alike(code: &Code, a: &MachineInst, b: &MachineInst) -> bool {
 
 fn is_worth_sharing(code: &Code, keeper: BlockId, block: BlockId, length: usize) -> bool {
     let is_whole = |block: BlockId| code.blocks[block].insts.len() == length;
-    let may_pay_a_jump = |block: BlockId| code.blocks[block].is_cold || code.blocks[block].in_loop.is_none();
+    let may_pay_a_jump = |block: BlockId| {
+        let Block { is_cold, in_loop, frequency, .. } = code.blocks[block];
+        let iterations = |id| code.blocks[code.loops[id].header].frequency;
+        is_cold || in_loop.is_none_or(|id| frequency < SELDOM_IN_LOOP * iterations(id))
+    };
     let pays = is_whole(keeper) && is_whole(block)
-        || length >= SHORTEST_TAIL && may_pay_a_jump(keeper) && may_pay_a_jump(block);
+        || length >= shortest_tail(code, block) && may_pay_a_jump(keeper) && may_pay_a_jump(block);
     pays && frame_at_tail(code, keeper, length) == frame_at_tail(code, block, length)
 }
 

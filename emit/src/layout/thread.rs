@@ -15,7 +15,8 @@ pub struct Threader {
 #[inline]
 pub fn forwards_to(code: &Code, block: BlockId) -> Option<BlockId> {
     let block = &code.blocks[block];
-    (block.insts.is_empty() && block.exit == Exit::Jump).then(|| code.edges[block.edges.start as usize].target)
+    (block.insts.is_empty() && block.exit == Exit::Jump)
+        .then(|| code.edges[block.edges.start as usize].target)
 }
 
 /// Whether control never enters the block, which then prints as a bare label.
