@@ -202,8 +202,24 @@ fn is_pure_call(module: &nilas_ir::Module, f: &Function, value: Value) -> bool {
     }
 }
 
+/// What is returned, if that is all that happens after a hot edge.
+#[inline]
+pub fn returned_after(f: &Function, edge: &Edge) -> Option<SmallVec<[Value; 2]>> {
+    let &[exit] = f.body(edge.target) else { return None };
+    let passed = |&value: &Value| {
+        let index = f.params(edge.target).iter().position(|&param| param == value);
+        index.map_or(value, |index| f.edge_args(edge)[index])
+    };
+    let is_hot_return = f[exit].op == Op::Return && !edge.is_cold && !f[edge.target].is_cold;
+    is_hot_return.then(|| f.operands(exit).iter().map(passed).collect())
+}
+
+#[inline]
 fn are_alike(f: &Function, a: &Edge, b: &Edge) -> bool {
-    a.target == b.target && f.edge_args(a) == f.edge_args(b)
+    if a.target == b.target {
+        return f.edge_args(a) == f.edge_args(b);
+    }
+    returned_after(f, a).is_some_and(|results| Some(results) == returned_after(f, b))
 }
 
 fn is_dead_end(f: &Function, edge: &Edge) -> bool {

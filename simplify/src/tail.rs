@@ -3,6 +3,7 @@
 
 use crate::edit;
 use crate::summary::{has_private_frame, is_exact};
+use crate::sweep::returned_after;
 use crate::unit::{Unit, direct_callee};
 use nilas_ir::{CallId, Edge, Function, HandlerId, Inst, Op, Type, Value};
 use smallvec::SmallVec;
@@ -57,16 +58,7 @@ fn returned(f: &Function, handler: HandlerId) -> Option<SmallVec<[Value; 2]>> {
     let exit = f.exit(handler);
     match (f[exit].op, &f[handler].edges[..]) {
         (Op::Return, _) => Some(f.operands(exit).into()),
-        (Op::Jump, [edge]) if !edge.is_cold && !f[edge.target].is_cold => {
-            let &[last] = f.body(edge.target) else { return None };
-            let passed = |&value: &Value| {
-                f.params(edge.target)
-                    .iter()
-                    .position(|&param| param == value)
-                    .map_or(value, |index| f.edge_args(edge)[index])
-            };
-            (f[last].op == Op::Return).then(|| f.operands(last).iter().map(passed).collect())
-        }
+        (Op::Jump, [edge]) => returned_after(f, edge),
         _ => None,
     }
 }
