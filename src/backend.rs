@@ -75,7 +75,13 @@ impl Backend {
             Pass::Read | Pass::Verify | Pass::Simplify | Pass::Finish => {}
             Pass::Legalize => {
                 let target = isa.legalize_target(module[symbol].as_function().expect("it has a body"));
+                let homes = if shared.options.level == Level::O0 {
+                    nilas_lower::add_homes(function)
+                } else {
+                    Default::default()
+                };
                 self.signature.clone_from(self.legalizer.run(module, symbol, function, &*target)?);
+                nilas_ir::debug::prepare_for_lowering(module, function, &homes);
             }
             Pass::Order => self.linear.compute(module, function),
             Pass::Lower => {
@@ -89,8 +95,16 @@ impl Backend {
             }
             Pass::Frame => nilas_regalloc::lay_out_frame(code, isa.machine()),
             Pass::Polish => isa.polish(code),
-            Pass::Layout => self.emitter.lay_out(assembly, symbol, code),
-            Pass::Print => self.emitter.print(assembly, symbol, code, subject.text)?,
+            Pass::Layout => {
+                if let Some(trail) = &function.trail {
+                    let values = self.lowerer.value_map(isa, function, &self.signature, &self.linear);
+                    self.emitter.track(assembly, trail, code, values);
+                }
+                self.emitter.lay_out(assembly, symbol, code);
+            }
+            Pass::Print => {
+                self.emitter.print(assembly, symbol, function.trail.as_deref(), code, subject.text)?
+            }
         }
         Ok(())
     }

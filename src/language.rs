@@ -1,5 +1,7 @@
 //! The textual languages that nilas reads.
 
+use crate::{DebugInfo, Level, Options};
+use nilas_ir::text::ParseOptions;
 use nilas_ir::{Module, Result};
 use std::path::Path;
 use strum::{EnumString, VariantNames};
@@ -29,9 +31,21 @@ impl Language {
 
 /// Reads a module. [`crate::compile`] verifies it, and so does [`nilas_ir::verify`].
 pub fn read(text: &str, language: Language) -> Result<Module> {
-    let module = match language {
-        Language::Mach => nilas_ir::text::parse(text),
-        Language::Llvm => nilas_import::llvm::read(text),
+    read_for(text, language, &Options::default())
+}
+
+/// The same, for a module that will be compiled with these options: it heeds their level and `debug`.
+pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Module> {
+    let module = match (language, &options.debug) {
+        (Language::Mach, debug) => {
+            let file = if let DebugInfo::OrText(file) = debug { Some(file.clone()) } else { None };
+            nilas_ir::text::parse_with(
+                text,
+                ParseOptions { file, keeps_variables: options.level == Level::O0 },
+            )
+        }
+        (Language::Llvm, DebugInfo::Dropped) => nilas_import::llvm::read_without_debug(text),
+        (Language::Llvm, _) => nilas_import::llvm::read(text),
     };
     module.map_err(|error| error.located_in(text))
 }

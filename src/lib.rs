@@ -26,9 +26,9 @@ pub use nilas_interp as interp;
 pub use nilas_ir as ir;
 pub use nilas_simplify as simplify;
 
-pub use language::{Language, read};
+pub use language::{Language, read, read_for};
 pub use nilas_ir::{Error, Result};
-pub use options::{Level, Options};
+pub use options::{DebugInfo, Level, Options};
 pub use passes::{Pass, Timings};
 pub use pipeline::{compile, compile_text, compile_timed};
 pub use target::Target;

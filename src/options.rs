@@ -1,6 +1,7 @@
 //! What a caller can choose about a compilation.
 
 use crate::{Pass, Target};
+use nilas_ir::debug::SourceFile;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -9,6 +10,7 @@ pub struct Options {
     /// The processor whose extensions every function may use, such as `x86-64-v3` or `native`.
     pub cpu: Option<String>,
     pub level: Level,
+    pub debug: DebugInfo,
     /// Each function gets a section of its own, so that a linker can drop it.
     pub function_sections: bool,
     /// The same for data.
@@ -17,6 +19,17 @@ pub struct Options {
     pub verify: bool,
     /// Gives the program as it stands after this pass, in place of assembly.
     pub stop_after: Option<Pass>,
+}
+
+/// What debug information to write. It never changes an instruction.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub enum DebugInfo {
+    /// What the input has.
+    #[default]
+    AsGiven,
+    Dropped,
+    /// The same, but Mach text that has none is its own source, in this file. [`crate::read_for`] sees to that.
+    OrText(SourceFile),
 }
 
 /// How hard to optimise.

@@ -25,10 +25,13 @@ pub fn compile_timed(module: Module, options: &Options, timings: &Timings) -> Re
 
 /// Reads and compiles. An error knows its line and column.
 pub fn compile_text(text: &str, language: Language, options: &Options) -> Result<String> {
-    compile(crate::read(text, language)?, options).map_err(|error| error.located_in(text))
+    compile(crate::read_for(text, language, options)?, options).map_err(|error| error.located_in(text))
 }
 
 fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Result<String> {
+    if options.debug == crate::DebugInfo::Dropped {
+        module.strip_debug();
+    }
     let last = options.stop_after.unwrap_or(Pass::Print);
     let target = last.is_in_backend().then(|| Target::choose(options.target, module.triple.as_deref()));
     let target = target.transpose()?;

@@ -27,6 +27,8 @@ pub struct Assembly<'a> {
     pub(crate) options: Options,
     pub(crate) names: Names,
     pub(crate) sections: elf::Sections<'a>,
+    /// If the module has debug information.
+    pub(crate) unit: Option<crate::dwarf::Unit>,
     labels: Mutex<Labels>,
 }
 
@@ -46,9 +48,15 @@ impl Labels {
 
 impl<'a> Assembly<'a> {
     /// Fails if the module has a name or a section that assembly cannot express.
-    pub fn new(module: &'a Module, machine: &'a Machine, syntax: &'a dyn Syntax, options: Options) -> Result<Assembly<'a>> {
+    pub fn new(
+        module: &'a Module,
+        machine: &'a Machine,
+        syntax: &'a dyn Syntax,
+        options: Options,
+    ) -> Result<Assembly<'a>> {
         let (names, sections) = (Names::new(module)?, elf::Sections::new(module)?);
-        Ok(Assembly { module, machine, syntax, options, names, sections, labels: Mutex::default() })
+        let unit = crate::dwarf::Unit::new(module);
+        Ok(Assembly { module, machine, syntax, options, names, sections, unit, labels: Mutex::default() })
     }
 
     /// Prints what comes before the functions.
@@ -56,6 +64,7 @@ impl<'a> Assembly<'a> {
         for lines in &self.module.assembly {
             put!(*text, lines.as_str(), '\n');
         }
+        self.unit.iter().for_each(|unit| unit.header(self, text));
         self.sections.enter(text, Section::TEXT);
     }
 
@@ -71,6 +80,7 @@ impl<'a> Assembly<'a> {
             put!(*text, "\t.set ", label, ',', self.names.mention(function), '\n');
         }
         self.module.symbols().for_each(|symbol| self.import(text, symbol));
+        self.unit.iter().for_each(|unit| unit.trailer(self, text));
         put!(*text, elf::TRAILER);
         Ok(())
     }
@@ -83,7 +93,10 @@ impl<'a> Assembly<'a> {
     pub(crate) fn section_of(&self, symbol: Symbol) -> Section<'_> {
         let declaration = &self.module[symbol];
         let section = self.section_beside(symbol, Contents::of(declaration));
-        declaration.section.as_deref().map_or(section, |name| Section { name: SectionName::User(name), ..section })
+        declaration
+            .section
+            .as_deref()
+            .map_or(section, |name| Section { name: SectionName::User(name), ..section })
     }
 
     /// A section for contents that the linker keeps or drops along with the symbol.

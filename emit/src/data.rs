@@ -100,7 +100,8 @@ impl Assembly<'_> {
             return Ok(());
         }
         let name = self.module.name(holder);
-        let message = format!("a distance in `{name}` must start in the section of `{name}` or of its own end");
+        let message =
+            format!("a distance in `{name}` must start in the section of `{name}` or of its own end");
         Err(Error::new(self.module[holder].position, message))
     }
 
@@ -135,21 +136,27 @@ fn zeros(text: &mut Text, count: u64) {
     }
 }
 
-fn string(text: &mut Text, bytes: &[u8]) {
+pub(crate) fn string(text: &mut Text, bytes: &[u8]) {
     const BYTES_PER_LINE: usize = 4096;
     for line in bytes.chunks(BYTES_PER_LINE) {
-        let (directive, line) = line.strip_suffix(&[0]).map_or(("\t.ascii \"", line), |it| ("\t.asciz \"", it));
+        let (directive, line) = line.strip_suffix(&[0]).map_or(("\t.ascii ", line), |it| ("\t.asciz ", it));
         put!(*text, directive);
-        for &byte in line {
-            // Always three digits, or a digit that follows would join the escape.
-            let digit = |shift: u8| char::from(b'0' + (byte >> shift & 7));
-            match byte {
-                b'"' | b'\\' => put!(*text, '\\', char::from(byte)),
-                b'\n' => put!(*text, "\\n"),
-                b' '..=b'~' => put!(*text, char::from(byte)),
-                _ => put!(*text, '\\', digit(6), digit(3), digit(0)),
-            }
-        }
-        put!(*text, "\"\n");
+        quoted(text, line);
+        put!(*text, '\n');
     }
+}
+
+pub(crate) fn quoted(text: &mut Text, bytes: &[u8]) {
+    put!(*text, '"');
+    for &byte in bytes {
+        // Always three digits, or a digit that follows would join the escape.
+        let digit = |shift: u8| char::from(b'0' + (byte >> shift & 7));
+        match byte {
+            b'"' | b'\\' => put!(*text, '\\', char::from(byte)),
+            b'\n' => put!(*text, "\\n"),
+            b' '..=b'~' => put!(*text, char::from(byte)),
+            _ => put!(*text, '\\', digit(6), digit(3), digit(0)),
+        }
+    }
+    put!(*text, '"');
 }

@@ -229,6 +229,10 @@ pub enum HookKind {
     Destructor,
 }
 
+pub fn enter_debug(text: &mut Text, name: &str) {
+    put!(*text, "\t.section .debug_", name, ",\"\",@progbits\n");
+}
+
 /// Enters the section where the loader looks for the address of this hook.
 pub fn enter_hooks(text: &mut Text, kind: HookKind, hook: Hook) {
     let array = match kind {

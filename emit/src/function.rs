@@ -1,22 +1,30 @@
 //! Prints one function: its hot part, its cold part, its jump tables and its constants.
 
 use crate::data::{align, integer_directive};
+use crate::dwarf::{Listing, Tracker};
 use crate::elf::{self, SymbolType};
 use crate::layout::{Layout, Parts, Placed, frame_after};
 use crate::names::Quoted;
 use crate::printer::LabelKind;
 use crate::section::{Contents, Section};
 use crate::{Assembly, LocalLabel, Printer, Sense};
+use nilas_ir::debug::Trail;
 use nilas_ir::{Label, Result, Symbol};
-use nilas_isa::{BlockId, Code, Exit, MachineInst, Opcode, Text, put};
+use nilas_isa::{BlockId, Code, Exit, MachineInst, Opcode, Text, ValueMap, put};
 
 /// Lays out and prints functions, one after another, and keeps its scratch space between them.
 #[derive(Default)]
 pub struct Emitter {
     layout: Layout,
+    tracker: Option<Tracker>,
 }
 
 impl Emitter {
+    /// For a function with debug information, just before its layout.
+    pub fn track(&mut self, assembly: &Assembly, trail: &Trail, code: &Code, values: ValueMap) {
+        self.tracker = Some(Tracker::new(assembly, trail, code, values));
+    }
+
     /// Chooses the order of the blocks, and may rewrite the graph to that end. The code must have its
     /// registers and its frame.
     pub fn lay_out(&mut self, assembly: &Assembly, function: Symbol, code: &mut Code) {
@@ -29,10 +37,20 @@ impl Emitter {
             Parts::Apart
         };
         self.layout.compute(code, assembly, parts);
+        self.tracker.iter_mut().for_each(|tracker| tracker.note_shared(self.layout.shared_tails()));
     }
 
     /// Appends the function that was last laid out.
-    pub fn print(&self, assembly: &Assembly, function: Symbol, code: &Code, text: &mut Text) -> Result<()> {
+    pub fn print(
+        &mut self,
+        assembly: &Assembly,
+        function: Symbol,
+        trail: Option<&Trail>,
+        code: &Code,
+        text: &mut Text,
+    ) -> Result<()> {
+        let debug = self.tracker.take().zip(trail);
+        let listing = debug.as_ref().map(|_| Listing::default());
         let printer = Printer {
             text: std::mem::take(text),
             module: assembly.module,
@@ -46,9 +64,12 @@ impl Emitter {
         };
         let layout = &self.layout;
         let mut writer =
-            Writer { assembly, layout, printer, section: Section::TEXT, unwind: Unwind::NoFrame };
+            Writer { assembly, layout, printer, section: Section::TEXT, unwind: Unwind::NoFrame, listing };
         writer.function();
         *text = writer.printer.text;
+        if let (Some((tracker, trail)), Some(listing)) = (debug, &writer.listing) {
+            tracker.describe(assembly, function, (trail, code), listing, text);
+        }
         writer.printer.error.map_or(Ok(()), Err)
     }
 }
@@ -70,6 +91,8 @@ struct Writer<'a> {
     printer: Printer<'a>,
     section: Section<'a>,
     unwind: Unwind,
+    /// Kept only for debug information.
+    listing: Option<Listing>,
 }
 
 impl<'a> Writer<'a> {
@@ -87,6 +110,7 @@ impl<'a> Writer<'a> {
         self.part(name, main);
 
         if !cold.is_empty() {
+            self.listing.iter_mut().for_each(Listing::start_cold_part);
             self.enter(assembly.section_beside(function, Contents::ColdCode));
             align(&mut self.printer.text, least);
             self.part(&self.cold_name().0, cold);
@@ -158,15 +182,18 @@ impl<'a> Writer<'a> {
         let (syntax, code) = (self.assembly.syntax, self.printer.code);
         let insts = code.insts_of(placed.block);
         let (body, last) = insts.split_at(insts.len() - placed.branch.iter().len());
+        let first = code.blocks[placed.block].insts.start;
         for (index, inst) in body.iter().enumerate() {
+            let start = self.printer.text.0.len();
             match inst.opcode {
                 Opcode::ENTRY => {}
                 Opcode::PROLOGUE | Opcode::EPILOGUE => self.change_frame(inst, &body[index..], next),
                 _ => syntax.instruction(&mut self.printer, inst),
             }
+            self.list(Some(first + index as u32), start);
         }
-        let printer = &mut self.printer;
         if let Some(branch) = placed.branch {
+            let (start, printer) = (self.printer.text.0.len(), &mut self.printer);
             let target = block_label(printer, branch.target);
             if branch.is_far {
                 let skip = printer.fresh_label();
@@ -177,9 +204,20 @@ impl<'a> Writer<'a> {
             } else {
                 syntax.branch(printer, &last[0], branch.sense, target);
             }
+            self.list(Some(first + body.len() as u32), start);
         }
         if let Some(target) = placed.jump {
+            let (start, printer) = (self.printer.text.0.len(), &mut self.printer);
             syntax.jump(printer, block_label(printer, target));
+            self.list(None, start);
+        }
+    }
+
+    /// Notes that the text from `start` on is that of one instruction.
+    #[inline]
+    fn list(&mut self, inst: Option<u32>, start: usize) {
+        if let Some(listing) = &mut self.listing {
+            listing.add(inst, start..self.printer.text.0.len());
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod assembly;
 mod data;
+mod dwarf;
 mod elf;
 mod function;
 mod layout;
@@ -16,6 +17,7 @@ mod syntax;
 mod template;
 
 pub use assembly::{Assembly, Options};
+pub use dwarf::{DebugInfo, Locals};
 pub use function::Emitter;
 pub use printer::{LocalLabel, Printer};
 pub use syntax::{BranchLimits, Sense, Syntax};

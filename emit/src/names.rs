@@ -125,7 +125,8 @@ fn spell(text: &mut Text, module: &Module, symbol: Symbol, sections: &FxHashSet<
         None => put!(*text, Quoted(&[name])),
         Some(_) if declaration.linkage.is_local() => put!(*text, replacement(module, symbol).as_str()),
         Some(reason) => {
-            let message = format!("the name `{}` cannot be written in assembly: {reason}", name.escape_debug());
+            let message =
+                format!("the name `{}` cannot be written in assembly: {reason}", name.escape_debug());
             return Err(Error::new(declaration.position, message));
         }
     }

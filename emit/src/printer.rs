@@ -36,6 +36,10 @@ pub(crate) enum LabelKind {
     /// A label that the program can take the address of.
     Address = b'a',
     Fresh = b'x',
+    /// Before or after an instruction, for debug information.
+    Moment = b'm',
+    /// In a debug section.
+    Debug = b'd',
 }
 
 impl Print for LocalLabel {

@@ -36,6 +36,8 @@ pub trait Syntax: Sync {
     /// Prints CFI that brings back the state at the function's entry, whatever the state before.
     fn describe_no_frame(&self, printer: &mut Printer);
 
+    fn debug_info(&self) -> &dyn crate::DebugInfo;
+
     /// Prints one entry of a jump table. The table is in read-only data, aligned to 4 bytes.
     fn table_entry(&self, printer: &mut Printer, target: LocalLabel, table: LocalLabel) {
         put!(printer.text, "\t.long ", target, '-', table, '\n');

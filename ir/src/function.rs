@@ -258,6 +258,14 @@ impl Function {
         end
     }
 
+    /// The same without shortening any chain; [`Value::NONE`] if the value was removed.
+    pub fn past_aliases(&self, mut value: Value) -> Value {
+        while let Some(alias) = self.insts.get(value).filter(|inst| inst.op == Op::Alias) {
+            value = alias.args[0];
+        }
+        value
+    }
+
     /// Rewrites every use of an alias, and takes the aliases out of the bodies.
     pub fn resolve_aliases(&mut self) {
         for handler in self.handlers.keys() {

@@ -6,8 +6,12 @@
 use crate::lowering::Tables;
 use crate::{InstructionSet, Lowering, Select, asm, call, entry};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use nilas_ir::{Flags, Function, HandlerId, Linear, Module, Op, Result, Signature, Symbol, Type, Value};
-use nilas_isa::{Block, BlockEdge, BlockId, Code, Exit, Frame, Loop, LoopId, STACK_ALIGN, Span};
+use nilas_ir::{
+    Flags, Function, HandlerId, Linear, Module, Op, Passing, Result, Signature, Symbol, Type, Value,
+};
+use nilas_isa::{
+    Argument, Block, BlockEdge, BlockId, Code, Exit, Frame, Loop, LoopId, STACK_ALIGN, Span, ValueMap,
+};
 
 /// Lowers one function after another, and reuses its tables.
 #[derive(Default)]
@@ -53,6 +57,28 @@ impl Lowerer {
             scratch_slot: None,
             saved_arguments: None,
         })
+    }
+
+    /// What became of the values of the function that was last lowered.
+    pub fn value_map(
+        &mut self,
+        isa: &dyn InstructionSet,
+        function: &Function,
+        signature: &Signature,
+        linear: &Linear,
+    ) -> ValueMap {
+        let locations = isa.convention().assign_arguments(signature).locations;
+        let params = function.params(HandlerId::ENTRY).iter().zip(locations).zip(&signature.params);
+        let mut arguments: Vec<_> = params
+            .map(|((&value, location), param)| Argument {
+                value,
+                location,
+                is_copy: matches!(param.passing, Passing::StackCopy { .. }),
+            })
+            .collect();
+        arguments.sort_unstable_by_key(|argument| argument.value);
+        let exits = linear.order().iter().map(|&handler| function.position(function.exit(handler))).collect();
+        ValueMap { registers: self.tables.registers(), slots: self.tables.slots.clone(), arguments, exits }
     }
 }
 

@@ -87,6 +87,14 @@ pub enum Input {
 const PENDING: u32 = 1 << 31;
 
 impl Tables {
+    /// The register of each value that has one.
+    pub fn registers(&mut self) -> Vec<Option<VReg>> {
+        let states = &mut self.states;
+        (0..states.len())
+            .map(|value| matches!(states[value], State::In(_)).then(|| real_reg(states, value)))
+            .collect()
+    }
+
     pub fn reset(&mut self, function: &Function) {
         self.states.clear();
         self.states.resize(function.insts.len(), State::Unwanted);

@@ -93,6 +93,7 @@ impl Duplicator {
             }
         }
         for Definition { original, value, handler } in self.definitions.drain(..) {
+            f.trail.iter_mut().for_each(|trail| trail.note_copy(handler, original, value));
             if let Some(variable) = self.originals[original].variable.expand() {
                 edit::add_last(f, handler, Inst::new(Op::Set, Type::VOID, &[value]).with(variable));
             }
@@ -102,6 +103,7 @@ impl Duplicator {
         if !unit.f.variables.is_empty() {
             unit.resolve_variables();
         }
+        nilas_ir::debug::restate(unit.f);
     }
 
     #[inline]

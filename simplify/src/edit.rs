@@ -93,6 +93,7 @@ pub fn insert(f: &mut Function, handler: HandlerId, index: usize, values: &[Valu
 
 /// Puts an instruction, new or taken out of another handler, just before the exit.
 pub fn insert_last(f: &mut Function, handler: HandlerId, value: Value) {
+    f.adopt_point(value, f.exit(handler));
     insert(f, handler, f.body(handler).len() - 1, &[value]);
 }
 
@@ -216,6 +217,11 @@ impl Copier {
     pub fn bind(&mut self, old: Value, new: Value) {
         self.values[old] = new;
         self.bound.push(old);
+    }
+
+    /// Each value that was copied or bound, and what stands for it.
+    pub fn pairs(&self) -> impl Iterator<Item = (Value, Value)> {
+        self.bound.iter().map(|&old| (old, self.values[old]))
     }
 
     /// The copy of a value of the same function, or the value if it has none.

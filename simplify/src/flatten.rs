@@ -38,6 +38,7 @@ fn flat_signature(module: &Module, signature: &Signature) -> Signature {
 }
 
 pub fn run(unit: &mut Unit) {
+    nilas_ir::debug::settle(unit.f);
     unit.need_cfg();
     let order = unit.graph.cfg.order();
     let mut flattener = Flattener {
@@ -50,6 +51,11 @@ pub fn run(unit: &mut Unit) {
     };
     order.iter().for_each(|&handler| flattener.params(handler));
     order.iter().for_each(|&handler| flattener.handler(handler));
+    let records = flattener.leaves;
+    nilas_ir::debug::settle_with(unit.f, |exprs, f, value| {
+        let leaves: Vec<_> = records.get(&value)?.iter().map(|&leaf| exprs.value(f, leaf)).collect();
+        Some(exprs.from_leaves(&leaves))
+    });
     unit.f.resolve_aliases();
 }
 
@@ -96,9 +102,19 @@ impl Flattener<'_> {
         self.f.list(&values)
     }
 
+    /// They take its name, which keeps them in view at `-O0`.
+    fn set_leaves(&mut self, record: Value, leaves: Vec<Value>) {
+        if let Some(name) = self.f.names.values.get(&record).cloned() {
+            for &leaf in leaves.iter().filter(|&&leaf| !self.f.insts[leaf].op.is_constant()) {
+                self.f.names.values.entry(leaf).or_insert_with(|| name.clone());
+            }
+        }
+        self.leaves.insert(record, leaves);
+    }
+
     fn define(&mut self, value: Value, leaves: Vec<Value>) {
         match self.f[value].ty.as_record() {
-            Some(_) => _ = self.leaves.insert(value, leaves),
+            Some(_) => self.set_leaves(value, leaves),
             None => edit::replace(self.f, value, leaves[0]),
         }
     }
@@ -109,7 +125,7 @@ impl Flattener<'_> {
                 let types = self.module.leaves(self.f[param].ty).into_iter();
                 let leaves =
                     types.map(|ty| edit::derive(self.f, param, Inst::new(Op::Param, ty, &[]))).collect();
-                self.leaves.insert(param, leaves);
+                self.set_leaves(param, leaves);
             }
         }
         self.f[handler].params = self.flat_list(self.f[handler].params);

@@ -151,7 +151,9 @@ impl Inliner {
             *arg = pass_copy(f, site.handler, *arg, slot);
         }
         let first_call = f.calls.len();
+        let (first_copy, position) = (f.insts.next_key(), f.position(call));
         let entry = self.copier.function(f, callee, &summary.order);
+        nilas_ir::debug::Trail::inline(f, callee, position, first_copy, self.copier.pairs());
         f.calls.values_mut().skip(first_call).for_each(|site| site.may_reuse_frame = false);
         f[site.handler].edges[0] = Edge::new(entry, f.list(&args));
         for handler in (entry.as_u32()..f.handlers.len() as u32).map(HandlerId::from_u32) {

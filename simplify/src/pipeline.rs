@@ -18,6 +18,7 @@ use crate::thread::Threader;
 use crate::unbox::Unboxer;
 use crate::unit::{Graph, Unit};
 use crate::{Level, Options, rotate, select, share, stores, tail, widen};
+use nilas_ir::debug::{ExprId, Trail};
 use nilas_ir::{Effects, Function, Inline, Module, Symbol};
 
 /// How often `fold` follows itself, and how often the passes that feed it take their turns.
@@ -157,6 +158,7 @@ impl Scratch {
                 job.effects = summary::effects(unit);
             }
         }
+        settle_phantoms(unit.f, job.summary.unused_params);
         if unit.f.insts.len() > 2 * passes.sweep.size + 16 && unit.is_raw || passes.inliner.depth > 0 {
             passes.compact(unit, &mut job.summary);
         }
@@ -214,8 +216,21 @@ impl Passes {
         if let Some(inlining) = &mut summary.inlining {
             inlining.order = copy.handlers.keys().collect();
         }
+        Trail::transfer(unit.f, &mut copy, self.copier.pairs());
         *unit.f = copy;
     }
+}
+
+/// Callers pass nothing for a parameter that is not used, so it has no value to show.
+fn settle_phantoms(f: &mut Function, unused_params: u32) {
+    nilas_ir::debug::settle_with(f, |_, f, value| {
+        let params = if unused_params == 0 { &[] } else { f.params(nilas_ir::HandlerId::ENTRY) };
+        let is_unused = params
+            .iter()
+            .zip(0..u32::BITS)
+            .any(|(&param, index)| param == value && unused_params >> index & 1 != 0);
+        is_unused.then_some(ExprId::MISSING)
+    });
 }
 
 struct Run<'a, 'b> {

@@ -200,10 +200,15 @@ impl Promote {
 
     fn plan(&mut self, f: &mut Function) -> bool {
         let mut has_pieces = false;
-        for plan in self.slots.values_mut().filter(|plan| !plan.is_refused && !plan.uses.is_empty()) {
+        for (slot, plan) in
+            self.slots.iter_mut().filter(|(_, plan)| !plan.is_refused && !plan.uses.is_empty())
+        {
             let pieces = plan.cut().unwrap_or_default().into_iter();
             plan.pieces =
                 pieces.map(|(start, ty)| Piece { start, ty, variable: f.variables.push(ty) }).collect();
+            if let Some(trail) = &mut f.trail {
+                plan.pieces.iter().for_each(|piece| trail.note_promotion(slot, piece.start, piece.variable));
+            }
             has_pieces |= !plan.pieces.is_empty();
         }
         has_pieces

@@ -129,6 +129,7 @@ impl Sinker {
             let copies: SmallVec<[Value; 8]> =
                 moves.iter().rev().map(|&(_, value)| self.copier.inst(f, None, value)).collect();
             edit::map_uses(f, moves[0].0, |_, value| self.copier.get(value));
+            copies.iter().for_each(|&copy| f.adopt_point(copy, f.body(moves[0].0)[0]));
             edit::insert(f, moves[0].0, 0, &copies);
         }
         self.moves.clear();

@@ -5,6 +5,7 @@
 use crate::alias::{Location, Root};
 use crate::edit;
 use crate::unit::Unit;
+use nilas_ir::debug::SkippedStore;
 use nilas_ir::{Access, HandlerId, Op, Traits, Value};
 use smallvec::SmallVec;
 
@@ -14,16 +15,22 @@ const WINDOW: usize = 12;
 pub fn run(unit: &mut Unit) -> bool {
     unit.need_cfg();
     let mut has_aliases = false;
-    let mut changed = false;
+    let (mut removals, mut skipped) = (Vec::new(), Vec::new());
     for index in 0..unit.graph.cfg.order().len() {
         let handler = unit.graph.cfg.order()[index];
         let dead = find_dead(unit, handler, &mut has_aliases);
-        if !dead.is_empty() {
-            edit::retain(unit.f, handler, |value| dead.binary_search(&value).is_err());
-            changed = true;
+        for &store in dead.iter().filter(|_| unit.f.trail.is_some()) {
+            if let Root::Slot(slot) = Location::of(unit.f, store, 0).root {
+                skipped.push(SkippedStore { handler, store, slot });
+            }
         }
+        removals.extend((!dead.is_empty()).then_some((handler, dead)));
     }
-    changed
+    unit.f.note_skipped_stores(&skipped);
+    for (handler, dead) in &removals {
+        edit::retain(unit.f, *handler, |value| dead.binary_search(&value).is_err());
+    }
+    !removals.is_empty()
 }
 
 /// Walks the body backward. The result is sorted.

@@ -45,6 +45,7 @@ pub fn run(unit: &mut Unit) -> bool {
     }
     if !recursive.is_empty() {
         make_loop(unit.f, &recursive);
+        nilas_ir::debug::restate(unit.f);
         changed = true;
     }
     if changed {
@@ -88,6 +89,10 @@ fn make_loop(f: &mut Function, sites: &[TailSite]) {
         let inner = f.params(header)[index];
         let param = f.add_param(HandlerId::ENTRY, f[inner].ty);
         f.handlers[HandlerId::ENTRY].edges[0].args.push(param, &mut f.lists);
+        if let Some(trail) = &mut f.trail {
+            trail.note_copy(HandlerId::ENTRY, inner, param);
+            trail.note_copy(header, inner, inner);
+        }
     }
     for site in sites {
         let handler = if site.handler == HandlerId::ENTRY { header } else { site.handler };

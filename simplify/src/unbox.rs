@@ -66,6 +66,11 @@ impl Unboxer {
             return false;
         }
         self.add_params(unit);
+        nilas_ir::debug::settle_with(unit.f, |exprs, f, value| {
+            let candidate = self.accepted(value)?;
+            let members: Vec<_> = candidate.parts.iter().map(|&part| exprs.value(f, part)).collect();
+            Some(exprs.unpacked(unit.module, candidate.record, &members))
+        });
         self.pass_parts(unit);
         for handler in unit.f.handlers.keys() {
             self.split_escaping_edges(unit.f, handler);

@@ -10,6 +10,8 @@ mod relax;
 mod share;
 mod thread;
 
+pub(crate) use share::SharedTail;
+
 use crate::{Assembly, Sense};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nilas_isa::{Block, BlockEdge, BlockId, Code, Exit, LoopId, MachineInst, Opcode, Span};
@@ -81,6 +83,7 @@ impl Layout {
     pub fn compute(&mut self, code: &mut Code, assembly: &Assembly, parts: Parts) {
         let Assembly { machine, syntax, options, .. } = *assembly;
         let optimizes = options.optimizes_layout && code.blocks.len() > 1;
+        self.sharer.tails.clear();
         self.threader.thread(code);
         if optimizes && self.sharer.share(code, machine, self.threader.reached()) {
             self.threader.thread(code);
@@ -107,6 +110,10 @@ impl Layout {
             self.relax(code, limits, 1 << syntax.hot_align_log2());
             self.find_targets(code);
         }
+    }
+
+    pub fn shared_tails(&self) -> &[SharedTail] {
+        &self.sharer.tails
     }
 
     /// The blocks of the function's own section, and those of the cold one.

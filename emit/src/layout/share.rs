@@ -19,6 +19,15 @@ pub struct Sharer {
     /// The first block met that ends in each way, by a hash.
     keepers: FxHashMap<u64, BlockId>,
     pending: Vec<BlockId>,
+    /// What was shared in the last function.
+    pub tails: Vec<SharedTail>,
+}
+
+/// Instructions that have gone, since those from `kept` on do their work.
+#[derive(Clone, Copy)]
+pub struct SharedTail {
+    pub kept: u32,
+    pub dropped: Span,
 }
 
 /// Where a block goes after its instructions.
@@ -56,7 +65,10 @@ impl Sharer {
             }
             let tail = split_off(code, keeper, length);
             self.keepers.insert(key, tail);
-            code.blocks[block].insts.end -= length as u32;
+            let end = code.blocks[block].insts.end;
+            let dropped = Span { start: end - length as u32, end };
+            self.tails.push(SharedTail { kept: code.blocks[tail].insts.start, dropped });
+            code.blocks[block].insts.end = dropped.start;
             end_with_jump(code, block, tail);
             add_frequency(code, tail, code.blocks[block].frequency);
             self.pending.extend([keeper, block].into_iter().filter(|&head| head != tail));

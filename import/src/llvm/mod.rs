@@ -35,6 +35,18 @@ const PARALLEL_BYTES: usize = 1 << 16;
 
 /// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
 pub fn read(text: &str) -> Result<Module> {
+    read_nodes(text, |outline| &outline.debug_roots)
+}
+
+/// The same, but passes over any debug information.
+pub fn read_without_debug(text: &str) -> Result<Module> {
+    read_nodes(text, |_| &[])
+}
+
+fn read_nodes<'a>(
+    text: &'a str,
+    debug_roots: impl for<'o> Fn(&'o Outline<'a>) -> &'o [Name<'a>],
+) -> Result<Module> {
     refuse_bitcode(text.as_bytes())?;
     if text.len() >= nilas_ir::debug::Trail::MAX_TEXT_BYTES {
         return fail(Position(0), "a module may have at most 2 GiB of text");
@@ -49,7 +61,7 @@ pub fn read(text: &str) -> Result<Module> {
     unit.read_settings(&outline, &mut types)?;
     unit.alias_classes = tbaa::read(&unit.metadata, &outline.tuples, &mut unit.module);
     let definitions = unit.read_symbols(&outline, &mut types)?;
-    unit.read_debug(&outline.debug_roots);
+    unit.read_debug(debug_roots(&outline));
 
     let bodies: Vec<_> = definitions
         .par_iter()

@@ -54,7 +54,9 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// From here on, a source variable has whatever an assignable one has.
     pub fn bind_variable(&mut self, binding: impl Into<Binding>, variable: Variable) {
         let ty = self.variable_type(variable);
-        if let Some(value) = self.phantoms().filter(|_| ty != Type::VOID).map(|exprs| exprs.variable(variable, ty)) {
+        if let Some(value) =
+            self.phantoms().filter(|_| ty != Type::VOID).map(|exprs| exprs.variable(variable, ty))
+        {
             self.phantom(binding, value);
         }
     }
@@ -88,7 +90,9 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     #[inline]
     pub fn phantom_at(&mut self, handler: HandlerId, index: usize, binding: Binding, value: ExprId) {
         let Some(draft) = &mut self.draft else { return };
-        if self.function.handlers.is_valid(handler) && (value.as_u32() as usize) < draft.trail.exprs.ids().len() {
+        if self.function.handlers.is_valid(handler)
+            && (value.as_u32() as usize) < draft.trail.exprs.ids().len()
+        {
             draft.bind(handler, index, binding, value);
         } else {
             self.misuse(format_args!("this phantom, or its handler, is not of this function"));

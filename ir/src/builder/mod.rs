@@ -9,6 +9,7 @@ mod checked;
 mod control;
 mod debug;
 mod declare;
+mod keep;
 mod memory;
 mod values;
 
@@ -34,6 +35,7 @@ pub struct FunctionBuilder<M> {
     position: Position,
     placeholders: Vec<Value>,
     error: Option<Error>,
+    keeps_variables: bool,
     draft: Option<Box<crate::debug::Draft>>,
 }
 
@@ -51,7 +53,18 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         }
         let error = info.is_none().then(|| Error::new(position, "only a function can have a body"));
         let placeholders = Vec::new();
-        FunctionBuilder { module, symbol, function, current, is_open: true, position, placeholders, error, draft: None }
+        FunctionBuilder {
+            module,
+            symbol,
+            function,
+            current,
+            is_open: true,
+            position,
+            placeholders,
+            error,
+            keeps_variables: false,
+            draft: None,
+        }
     }
 
     #[inline]
@@ -153,6 +166,11 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.function.variables.push(ty)
     }
 
+    /// Gives each variable a slot, where a debugger finds it even after its last use. This is for `-O0`.
+    pub fn keep_variables(&mut self) {
+        self.keeps_variables = true;
+    }
+
     /// The value that a variable has here.
     #[inline]
     pub fn get(&mut self, variable: Variable) -> Value {
@@ -196,6 +214,9 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         let mut function = std::mem::take(&mut self.function);
         if let Some(draft) = self.draft.take() {
             draft.seal(&mut function);
+        }
+        if self.keeps_variables && !function.variables.is_empty() {
+            keep::move_variables_to_slots(&mut function);
         }
         if !self.placeholders.is_empty() {
             function.resolve_aliases();

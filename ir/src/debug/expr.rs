@@ -42,6 +42,8 @@ pub enum Form {
     Parts,
     /// The one argument, at this offset.
     Part(u64),
+    /// A pointer to so many bytes that are nowhere. The one argument describes them.
+    Boxed(u64),
     /// The first of two equal arguments that the debugger can find.
     Either,
 }
@@ -86,7 +88,7 @@ impl Exprs {
     /// Whether a debugger can do the operation.
     pub fn can_apply(op: Op) -> bool {
         use Op::*;
-        matches!(op, Add | Sub | Mul | Sdiv | Udiv | Srem | Urem | And | Or | Xor | Shl | Lshr | Ashr | Abs)
+        matches!(op, Add | Sub | Mul | Udiv | Urem | And | Or | Xor | Shl | Lshr | Ashr)
             || matches!(op, Icmp | Select | Zext | Sext | Trunc | Bitcast | Offset | Index | Load)
             || matches!(op, Record | Tag | Field)
     }
@@ -151,8 +153,9 @@ impl Exprs {
 
     /// A variable's bytes, from scalars at rising offsets.
     pub fn parts(&mut self, parts: &[(u64, ExprId)]) -> ExprId {
-        let args = parts.iter().map(|&(offset, part)| self.add(Expr::new(Form::Part(offset), Type::VOID, &[part])));
-        let args = args.collect();
+        let args =
+            parts.iter().map(|&(offset, part)| self.add(Expr::new(Form::Part(offset), Type::VOID, &[part])));
+        let args = args.filter(|&part| part != ExprId::MISSING).collect();
         self.add(Expr { form: Form::Parts, ty: Type::VOID, args })
     }
 
@@ -171,13 +174,14 @@ impl Exprs {
     fn simplify(&mut self, expr: &Expr) -> Option<ExprId> {
         let is_missing = |arg: &ExprId| *arg == ExprId::MISSING;
         match (expr.form, &expr.args[..]) {
-            (Form::Apply(Op::Record, _), _) => None,
+            (Form::Apply(Op::Record, _) | Form::Boxed(_), _) => None,
             (Form::Parts, args) => args.iter().all(is_missing).then_some(ExprId::MISSING),
             (Form::Either, &[ExprId::MISSING, only] | &[only, ExprId::MISSING]) => Some(only),
             (_, args) if args.iter().any(is_missing) => Some(ExprId::MISSING),
             (Form::Apply(op, _), args) if !Exprs::can_apply(op) || args.len() != op.info().operands.len() => {
                 Some(ExprId::MISSING)
             }
+            (Form::Apply(Op::Select, _), &[_, yes, no]) if yes == no => Some(yes),
             (Form::Apply(Op::Offset, 0), &[address]) => Some(address),
             (Form::Apply(Op::Offset, bytes), &[address]) => {
                 let (base, inner) = self.split_offset(address);
@@ -186,7 +190,10 @@ impl Exprs {
             (Form::Apply(op @ (Op::Field | Op::Tag), wanted), &[record]) => {
                 let Form::Apply(Op::Record, made) = self[record].form else { return None };
                 let (wanted, made) = (Member::unpack(wanted), Member::unpack(made));
-                let field = self[record].args.get(usize::from(wanted.field)).filter(|_| wanted.variant == made.variant);
+                let field = self[record]
+                    .args
+                    .get(usize::from(wanted.field))
+                    .filter(|_| wanted.variant == made.variant);
                 let field = field.copied().unwrap_or(ExprId::MISSING);
                 Some(if op == Op::Tag { self.number(Type::I32, made.variant.into()) } else { field })
             }
@@ -196,7 +203,11 @@ impl Exprs {
 
     /// Remakes every expression of another table in this one, and gives their ids here. `rewrite`
     /// sees each with its arguments already remade.
-    pub(super) fn import(&mut self, from: &Exprs, mut rewrite: impl FnMut(&mut Exprs, Expr) -> ExprId) -> Remade {
+    pub(super) fn import(
+        &mut self,
+        from: &Exprs,
+        mut rewrite: impl FnMut(&mut Exprs, Expr) -> ExprId,
+    ) -> Remade {
         let mut remade = Remade(Vec::with_capacity(from.all.len()));
         for expr in &from.all {
             let args = expr.args.iter().map(|&arg| remade.get(arg)).collect();

@@ -1,6 +1,7 @@
 //! Carries a callee's debug information into its caller.
 
-use super::{Binding, BindingId, Expr, ExprId, Form, FrameId, LetId, Location, Point, Trail};
+use super::expr::Remade;
+use super::{Binding, BindingId, Expr, ExprId, Exprs, Form, FrameId, LetId, Location, Point, Trail};
 use crate::{Function, Op, Position, Value};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
@@ -24,7 +25,10 @@ impl Trail {
         let site = trail.as_ref().and_then(|trail| trail.point(call).copied());
         let graft = match (&mut trail, &callee.trail, site) {
             (Some(trail), Some(from), Some(Point { location: Some(location), lets, .. })) => {
-                Some(Graft::new(trail, from, location, lets, |trail| trail.import_exprs(from, caller, callee, copies)))
+                let leaves = leaves(callee, copies);
+                let exprs =
+                    trail.exprs.import(&from.exprs, |exprs, expr| copy_expr(caller, &leaves, exprs, expr));
+                Some(Graft::new(trail, from, location, lets, &exprs))
             }
             _ => None,
         };
@@ -41,22 +45,29 @@ impl Trail {
         caller.trail = trail;
     }
 
-    fn import_exprs(
-        &mut self,
-        from: &Trail,
-        caller: &Function,
-        callee: &Function,
-        copies: impl Iterator<Item = (Value, Value)>,
-    ) -> super::expr::Remade {
-        let mut leaves = FxHashMap::default();
-        for (old, new) in copies {
-            let leaf = if callee[old].op == Op::Slot { Form::Slot(callee[old].get()) } else { Form::Value(old) };
-            leaves.insert(leaf, new);
+    /// Moves a settled function's trail to a copy of the whole function.
+    pub fn transfer(from: &mut Function, to: &mut Function, copies: impl Iterator<Item = (Value, Value)>) {
+        let Some(mut trail) = from.trail.take() else { return };
+        let leaves = leaves(from, copies);
+        trail.remake_exprs(|exprs, expr| copy_expr(to, &leaves, exprs, expr));
+        to.trail = Some(trail);
+    }
+}
+
+/// The copy of each value and slot.
+fn leaves(original: &Function, copies: impl Iterator<Item = (Value, Value)>) -> FxHashMap<Form, Value> {
+    let leaf = |old: Value| {
+        if original[old].op == Op::Slot { Form::Slot(original[old].get()) } else { Form::Value(old) }
+    };
+    copies.map(|(old, new)| (leaf(old), new)).collect()
+}
+
+fn copy_expr(copy: &Function, leaves: &FxHashMap<Form, Value>, exprs: &mut Exprs, expr: Expr) -> ExprId {
+    match expr.form {
+        Form::Value(_) | Form::Slot(_) => {
+            leaves.get(&expr.form).map_or(ExprId::MISSING, |&new| exprs.value(copy, new))
         }
-        self.exprs.import(&from.exprs, |exprs, expr: Expr| match expr.form {
-            Form::Value(_) | Form::Slot(_) => leaves.get(&expr.form).map_or(ExprId::MISSING, |&new| exprs.value(caller, new)),
-            _ => exprs.add(expr),
-        })
+        _ => exprs.add(expr),
     }
 }
 
@@ -69,18 +80,11 @@ struct Graft {
 }
 
 impl Graft {
-    fn new(
-        trail: &mut Trail,
-        from: &Trail,
-        call: Location,
-        outer: Option<LetId>,
-        import_exprs: impl FnOnce(&mut Trail) -> super::expr::Remade,
-    ) -> Graft {
+    fn new(trail: &mut Trail, from: &Trail, call: Location, outer: Option<LetId>, exprs: &Remade) -> Graft {
         let graft = Graft { frame: trail.frames.push(call), first_let: trail.lets.all().len(), outer };
         for &location in from.frames.values() {
             trail.frames.push(graft.location(location));
         }
-        let exprs = import_exprs(trail);
         for it in from.lets.all() {
             let binding = from.binding(BindingId::from_u32(it.key));
             let binding = trail.add_binding(Binding { frame: graft.frame(binding.frame), ..binding });
@@ -102,6 +106,10 @@ impl Graft {
     }
 
     fn point(&self, point: &Point) -> Point {
-        Point { location: point.location.map(|location| self.location(location)), lets: self.lets(point.lets), ..*point }
+        Point {
+            location: point.location.map(|location| self.location(location)),
+            lets: self.lets(point.lets),
+            ..*point
+        }
     }
 }

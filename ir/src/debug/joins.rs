@@ -74,7 +74,7 @@ impl Placed {
             if let Form::Value(value) = exprs[assignment.value].form
                 && function[value].op == Op::Alias
             {
-                assignment.value = exprs.value(function, past_aliases(function, value));
+                assignment.value = exprs.value(function, function.past_aliases(value));
             }
         }
         let mut lets = find_joins(graph, assignments.clone(), fuel)?;
@@ -182,7 +182,12 @@ impl Solver {
     }
 
     /// Gives every join its value.
-    fn find_params(&mut self, lets: &mut [Assignment], scene: &mut Scene, fuel: &mut Fuel) -> Result<(), OutOfFuel> {
+    fn find_params(
+        &mut self,
+        lets: &mut [Assignment],
+        scene: &mut Scene,
+        fuel: &mut Fuel,
+    ) -> Result<(), OutOfFuel> {
         let mut guesses = Vec::new();
         for index in 0..self.joins.len() {
             let join = self.joins[index];
@@ -230,7 +235,7 @@ impl Solver {
             for (from, input) in scene.cfg.predecessors(handler).iter().zip(self.input_ranges[join].clone()) {
                 fuel.burn(1)?;
                 let args = function.edge_args(&function[from.handler].edges[from.edge as usize]);
-                let arg = args.get(index).map_or(Value::NONE, |&arg| past_aliases(function, arg));
+                let arg = args.get(index).map_or(Value::NONE, |&arg| function.past_aliases(arg));
                 let arg = scene.exprs.value(function, arg);
                 let reaching = match self.resolve(self.inputs[input]) {
                     Reaching::Value(value) => value,
@@ -262,19 +267,28 @@ impl<'a> Scene<'a> {
     fn new(function: &'a Function, exprs: &'a mut Exprs, cfg: &'a Cfg) -> Scene<'a> {
         let mut param_indices = SecondaryMap::new();
         for &handler in cfg.order() {
-            function.params(handler).iter().enumerate().for_each(|(index, &param)| param_indices[param] = index);
+            function
+                .params(handler)
+                .iter()
+                .enumerate()
+                .for_each(|(index, &param)| param_indices[param] = index);
         }
         Scene { function, exprs, cfg, param_indices }
     }
 
     fn param_index(&self, handler: HandlerId, expr: ExprId) -> Option<usize> {
         let Form::Value(value) = self.exprs[expr].form else { return None };
-        Some(self.param_indices[value]).filter(|&index| self.function.params(handler).get(index) == Some(&value))
+        Some(self.param_indices[value])
+            .filter(|&index| self.function.params(handler).get(index) == Some(&value))
     }
 }
 
 /// A let of unknown value at each handler where a key's assignments meet.
-fn find_joins(graph: Graph, mut assignments: Vec<Assignment>, fuel: &mut Fuel) -> Result<Vec<Assignment>, OutOfFuel> {
+fn find_joins(
+    graph: Graph,
+    mut assignments: Vec<Assignment>,
+    fuel: &mut Fuel,
+) -> Result<Vec<Assignment>, OutOfFuel> {
     let Graph { cfg, dominators } = graph;
     let place = |handler| dominators.span(handler).start;
     assignments.sort_unstable_by_key(|it| (it.key, place(it.handler), it.index));
@@ -291,18 +305,17 @@ fn find_joins(graph: Graph, mut assignments: Vec<Assignment>, fuel: &mut Fuel) -
         let found = frontiers.iterated(dominators, scope, group.iter().map(|it| it.handler));
         fuel.burn(found.len() + (dominators.depth(first.handler) - dominators.depth(scope)) as usize)?;
         let is_assigned_at_once = |handler| {
-            group.binary_search_by_key(&place(handler), |it| place(it.handler)).is_ok_and(|at| group[at].index == 0)
+            group
+                .binary_search_by_key(&place(handler), |it| place(it.handler))
+                .is_ok_and(|at| group[at].index == 0)
         };
         let needed = found.iter().filter(|&&handler| !is_assigned_at_once(handler));
-        joins.extend(needed.map(|&handler| Assignment { handler, index: 0, key: first.key, value: unknown() }));
+        joins.extend(needed.map(|&handler| Assignment {
+            handler,
+            index: 0,
+            key: first.key,
+            value: unknown(),
+        }));
     }
     Ok(joins)
-}
-
-/// What a value stands for; [`Value::NONE`] if it was removed.
-pub fn past_aliases(function: &Function, mut value: Value) -> Value {
-    while let Some(inst) = function.insts.get(value).filter(|inst| inst.op == Op::Alias) {
-        value = inst.args[0];
-    }
-    value
 }

@@ -10,26 +10,31 @@
 //!
 //! - a value never changes its meaning;
 //! - a copy of code is reported, with [`Trail::inline`] or [`Trail::note_copy`];
-//! - so is a slot that becomes a variable, with [`Trail::note_promotion`].
+//! - so is a slot that stops holding what the source put there, with [`Trail::note_promotion`] or
+//!   [`crate::Function::note_skipped_stores`].
 
 mod chain;
 mod expr;
 mod inline;
 mod joins;
+mod nest;
 mod records;
 mod restate;
 mod seal;
 mod settle;
 mod source;
+mod stale;
 mod trail;
 
 pub use chain::{Let, LetId, Lets, View};
 pub use expr::{Expr, ExprId, Exprs, Form};
-pub use records::{RecordLayout, record_layout};
 pub(crate) use restate::Restatement;
+pub use restate::restate;
 pub(crate) use seal::Draft;
-pub use settle::{prepare_for_lowering, settle};
+pub(crate) use settle::follow_variables;
+pub use settle::{prepare_for_lowering, settle, settle_with};
 pub use source::*;
+pub use stale::SkippedStore;
 pub use trail::*;
 
 /// Bounds the work on one function's variables, which some shapes would make quadratic.
@@ -58,7 +63,10 @@ impl crate::Module {
         self.source = Source::default();
         for function in self.bodies.values_mut().flatten() {
             if let Some(trail) = function.trail.take() {
-                function.insts.values_mut().for_each(|inst| inst.position = trail.text_position(inst.position));
+                function
+                    .insts
+                    .values_mut()
+                    .for_each(|inst| inst.position = trail.text_position(inst.position));
             }
         }
     }

@@ -1,24 +1,28 @@
 //! How records and scalars of Mach look to a debugger, unless the front end says otherwise.
 
-use super::{Derivation, Encoding, FieldPlace, SourceField, SourceTypeId, TypeKind, VariantCase};
-use crate::{Module, RecordId, Type};
+use super::{
+    Derivation, Encoding, Expr, ExprId, Exprs, FieldPlace, Form, SourceField, SourceTypeId, TypeKind,
+    VariantCase,
+};
+use crate::{IntCond, Member, Module, Op, Packed, RecordId, Type};
 
 const LEAF_BYTES: u64 = 16;
 
 /// The bytes of one variant. If its type has a tag, that is an `i32` at offset 0.
-pub struct RecordLayout {
-    pub size: u64,
+struct RecordLayout {
+    size: u64,
     /// Of each field's first leaf.
-    pub offsets: Vec<u64>,
+    offsets: Vec<u64>,
 }
 
 /// A boxed record lies as in its box. One held by value has no bytes of its own, and is shown as if
 /// its leaves lay 16 bytes apart.
-pub fn record_layout(module: &Module, record: RecordId, variant: u16) -> RecordLayout {
+fn record_layout(module: &Module, record: RecordId, variant: u16) -> RecordLayout {
     let info = &module.records[record];
     if info.allocator.is_some() {
         let layout = module.box_layout(record, variant);
-        let offsets = layout.fields.iter().map(|leaves| leaves.first().map_or(0, |leaf| leaf.offset)).collect();
+        let offsets =
+            layout.fields.iter().map(|leaves| leaves.first().map_or(0, |leaf| leaf.offset)).collect();
         return RecordLayout { size: layout.size, offsets };
     }
     let (mut end, mut offsets) = (u64::from(info.has_tag()) * LEAF_BYTES, Vec::new());
@@ -29,6 +33,118 @@ pub fn record_layout(module: &Module, record: RecordId, variant: u16) -> RecordL
         }
     }
     RecordLayout { size: end.max(1), offsets }
+}
+
+impl Exprs {
+    /// A record held by value, from its leaves.
+    pub fn from_leaves(&mut self, leaves: &[ExprId]) -> ExprId {
+        self.parts(&(0..).step_by(LEAF_BYTES as usize).zip(leaves.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// A record from its tag, if its type has one, and then every field of every variant.
+    pub fn unpacked(&mut self, module: &Module, record: RecordId, members: &[ExprId]) -> ExprId {
+        let info = &module.records[record];
+        let (tag, mut fields) = members.split_at(info.has_tag().into());
+        if !info.has_tag() {
+            return self.apply_with(
+                Op::Record,
+                module.record_value_type(record).unwrap_or(Type::VOID),
+                Member { record, variant: 0, field: 0 },
+                fields,
+            );
+        }
+        let (mut parts, mut size) = (vec![(0, tag[0])], 0);
+        for (variant, index) in info.variants.iter().zip(0..) {
+            let layout = record_layout(module, record, index);
+            size = size.max(layout.size);
+            let own = fields.split_off(..variant.fields.len()).unwrap_or_default();
+            let number = self.number(Type::I32, index.into());
+            let is_chosen = self.apply_with(Op::Icmp, Type::I1, IntCond::Eq, &[tag[0], number]);
+            for ((&offset, &value), field) in layout.offsets.iter().zip(own).zip(&variant.fields) {
+                if info.allocator.is_none() || field.ty.as_record().is_none() {
+                    self.overlay(&mut parts, (offset, value), field.ty, is_chosen);
+                }
+            }
+        }
+        parts.sort_by_key(|&(offset, _)| offset);
+        self.contained(module, record, size, &parts)
+    }
+
+    /// In a box, the fields of different variants share their bytes.
+    fn overlay(
+        &mut self,
+        parts: &mut Vec<(u64, ExprId)>,
+        (offset, value): (u64, ExprId),
+        ty: Type,
+        is_chosen: ExprId,
+    ) {
+        let end = offset + u64::from(ty.align());
+        let mut is_alone = true;
+        for (start, other) in parts.iter_mut() {
+            let bytes = if *other == ExprId::MISSING { LEAF_BYTES } else { self[*other].ty.align().into() };
+            if *start < end && offset < *start + bytes {
+                is_alone = false;
+                let is_alike = *start == offset && *start + bytes == end;
+                *other = if is_alike {
+                    self.apply(Op::Select, ty, &[is_chosen, value, *other])
+                } else {
+                    ExprId::MISSING
+                };
+            }
+        }
+        parts.extend(is_alone.then_some((offset, value)));
+    }
+
+    fn contained(&mut self, module: &Module, record: RecordId, size: u64, parts: &[(u64, ExprId)]) -> ExprId {
+        let contents = self.parts(parts);
+        match module.records[record].allocator {
+            Some(_) => self.add(Expr::new(Form::Boxed(size), Type::PTR, &[contents])),
+            None => contents,
+        }
+    }
+
+    /// Says a `record`, a `field` or a `tag` in bytes.
+    pub(super) fn without_record(&mut self, module: &Module, expr: &Expr) -> ExprId {
+        let Form::Apply(op, member) = expr.form else { return ExprId::MISSING };
+        let Member { record, variant, field } = Member::unpack(member);
+        let (info, layout) = (&module.records[record], record_layout(module, record, variant));
+        let is_shown = |ty: Type| info.allocator.is_none() || ty.as_record().is_none();
+        if op == Op::Record {
+            let tag = info.has_tag().then(|| (0, self.number(Type::I32, variant.into())));
+            let fields = layout.offsets.iter().copied().zip(expr.args.iter().copied());
+            let fields = fields
+                .zip(&info.variants[usize::from(variant)].fields)
+                .filter(|(_, field)| is_shown(field.ty));
+            let parts: Vec<_> = tag.into_iter().chain(fields.map(|(part, _)| part)).collect();
+            return self.contained(module, record, layout.size, &parts);
+        }
+        let (whole, offset) =
+            (expr.args[0], if op == Op::Tag { 0 } else { layout.offsets[usize::from(field)] });
+        match self[whole].form {
+            _ if op == Op::Tag && !info.has_tag() => self.number(Type::I32, 0),
+            _ if !is_shown(expr.ty) => ExprId::MISSING,
+            Form::Boxed(_) => self.part_at(self[whole].args[0], offset, expr.ty),
+            _ if info.allocator.is_none() => self.part_at(whole, offset, expr.ty),
+            _ => {
+                let address = self.offset(whole, offset as i64);
+                self.apply(Op::Load, expr.ty, &[address])
+            }
+        }
+    }
+
+    /// The scalar at an offset among parts.
+    fn part_at(&self, whole: ExprId, offset: u64, ty: Type) -> ExprId {
+        if self[whole].form != Form::Parts {
+            return if offset == 0 && self[whole].ty == ty { whole } else { ExprId::MISSING };
+        }
+        let within = |&part: &ExprId| match self[part].form {
+            Form::Part(start) if start <= offset => {
+                Some(self.part_at(self[part].args[0], offset - start, ty))
+            }
+            _ => None,
+        };
+        self[whole].args.iter().rev().find_map(within).unwrap_or(ExprId::MISSING)
+    }
 }
 
 impl Module {

@@ -15,8 +15,7 @@ use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Copy {
-    pub original: HandlerId,
-    pub copy: HandlerId,
+    pub handler: HandlerId,
     pub old: Value,
     pub new: Value,
 }
@@ -35,6 +34,18 @@ pub struct Restatement {
     watchers: Vec<Vec<u32>>,
     /// By expression: the variables that it mentions.
     mentions: Vec<SmallVec<[u32; 2]>>,
+}
+
+/// Does for the copies that were noted what resolving variables would, in a function that has none.
+pub fn restate(function: &mut Function) {
+    if function.trail.as_ref().is_some_and(|trail| !trail.copies.is_empty()) {
+        let (mut cfg, mut dominators) = (Cfg::default(), Dominators::default());
+        cfg.compute(function);
+        if let Some(restatement) = Restatement::begin(function, &cfg) {
+            dominators.compute(&cfg);
+            restatement.finish(function, &cfg, &dominators);
+        }
+    }
 }
 
 impl Restatement {
@@ -74,11 +85,7 @@ impl Restatement {
                 assignments.push(Assignment { handler, index: index as u32, key: variable.as_u32(), value });
             }
         };
-        for &Copy { original, copy, old, new } in &copies {
-            assign(original, 0, latest[&old], old);
-            // A value that is itself copied may have changed since this one got it.
-            assign(copy, 0, latest[&old], if latest.contains_key(&new) { Value::NONE } else { new });
-        }
+        copies.iter().for_each(|copy| assign(copy.handler, 0, latest[&copy.old], copy.new));
         for &handler in cfg.order() {
             for (index, &inst) in function.body(handler).iter().enumerate() {
                 if function[inst].op == Op::Set {
@@ -86,7 +93,11 @@ impl Restatement {
                 }
             }
         }
-        watchers.iter().any(|keys| !keys.is_empty()).then_some(Restatement { assignments, watchers, mentions })
+        watchers.iter().any(|keys| !keys.is_empty()).then_some(Restatement {
+            assignments,
+            watchers,
+            mentions,
+        })
     }
 
     pub fn finish(self, function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
@@ -101,7 +112,12 @@ impl Restatement {
         function.trail = Some(trail);
     }
 
-    fn remake_lets(mut self, function: &mut Function, trail: &mut Trail, graph: Graph) -> Result<(), OutOfFuel> {
+    fn remake_lets(
+        mut self,
+        function: &mut Function,
+        trail: &mut Trail,
+        graph: Graph,
+    ) -> Result<(), OutOfFuel> {
         let fuel = &mut Fuel::for_size(function.insts.len() + trail.lets.all().len());
         let assignments = std::mem::take(&mut self.assignments);
         let placed = Placed::new(function, &mut trail.exprs, graph, assignments, self.watchers.len(), fuel)?;
@@ -128,6 +144,9 @@ impl Restatement {
                     }
                 }
                 let value = function.body(handler)[index];
+                if function[value].op == Op::Alias {
+                    continue;
+                }
                 let point = trail.point(function[value].position).copied();
                 if let Some(lets) = old_points.get(Trail::point_index(function[value].position)) {
                     old.move_to(&old_lets, *lets, fuel)?;
@@ -138,7 +157,8 @@ impl Restatement {
                     let value = self.substitute(&mut trail.exprs, old.value(key), &variables);
                     new.bind(&mut trail.lets, key, value);
                 }
-                let point = point.unwrap_or(Point { position: function[value].position, location: None, lets: None });
+                let point =
+                    point.unwrap_or(Point { position: function[value].position, location: None, lets: None });
                 function[value].position = trail.add_point(Point { lets: new.innermost(), ..point });
             }
             exits[handler] = [old.innermost(), new.innermost(), variables.innermost()];

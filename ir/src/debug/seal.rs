@@ -72,15 +72,25 @@ impl Draft {
             group.iter().for_each(|id| siblings[id.index()] = group);
         }
         let mut all = Vec::with_capacity(self.assignments.len());
-        for &assignment in self.assignments.iter().filter(|it| siblings[it.key as usize].len() <= MAX_FRAGMENTS) {
+        for &assignment in
+            self.assignments.iter().filter(|it| siblings[it.key as usize].len() <= MAX_FRAGMENTS)
+        {
             let id = BindingId::from_u32(assignment.key);
-            let overlaps = |other: &&BindingId| match (trail.binding(id).fragment, trail.binding(**other).fragment) {
-                _ if id == **other => false,
-                (Some(a), Some(b)) => a.offset < b.offset.saturating_add(b.size) && b.offset < a.offset.saturating_add(a.size),
-                _ => true,
-            };
+            let overlaps =
+                |other: &&BindingId| match (trail.binding(id).fragment, trail.binding(**other).fragment) {
+                    _ if id == **other => false,
+                    (Some(a), Some(b)) => {
+                        a.offset < b.offset.saturating_add(b.size)
+                            && b.offset < a.offset.saturating_add(a.size)
+                    }
+                    _ => true,
+                };
             let ended = siblings[id.index()].iter().filter(overlaps);
-            all.extend(ended.map(|other| Assignment { key: other.as_u32(), value: ExprId::MISSING, ..assignment }));
+            all.extend(ended.map(|other| Assignment {
+                key: other.as_u32(),
+                value: ExprId::MISSING,
+                ..assignment
+            }));
             all.push(assignment);
         }
         all
@@ -97,7 +107,11 @@ impl Draft {
         let mut view = View::new(trail.bindings.len());
         let mut exits = SecondaryMap::new();
         for &handler in graph.dominators.preorder() {
-            view.move_to(&trail.lets, graph.dominators.parent(handler).and_then(|parent| exits[parent]), fuel)?;
+            view.move_to(
+                &trail.lets,
+                graph.dominators.parent(handler).and_then(|parent| exits[parent]),
+                fuel,
+            )?;
             let mut lets = placed.map_or(&[][..], |placed| placed.of(handler));
             for index in 0..function.body(handler).len() {
                 let due = lets.split_off(..lets.iter().take_while(|it| it.index as usize <= index).count());
@@ -106,7 +120,8 @@ impl Draft {
                 }
                 let value = function.body(handler)[index];
                 let position = trail.text_position(function[value].position);
-                let point = Point { position, location: self.locations[value.index()], lets: view.innermost() };
+                let point =
+                    Point { position, location: self.locations[value.index()], lets: view.innermost() };
                 function[value].position = trail.add_point(point);
             }
             exits[handler] = view.innermost();

@@ -2,7 +2,7 @@
 
 use super::{Expr, ExprId, Exprs, Form, Trail};
 use crate::analysis::Cfg;
-use crate::{Function, Inst, Op, SlotId, Traits, Type, Value};
+use crate::{Function, Inst, Module, Op, SlotId, Type, Value, Variable};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -14,20 +14,51 @@ const MAX_FALLBACK_DEPTH: u32 = 2;
 
 /// Brings the phantoms up to date: afterwards they use only values that the function still has.
 pub fn settle(function: &mut Function) {
+    settle_with(function, |_, _, _| None);
+}
+
+/// The same, with what `substitute` gives in place of a value. That may use values that are gone.
+pub fn settle_with(
+    function: &mut Function,
+    substitute: impl Fn(&mut Exprs, &Function, Value) -> Option<ExprId>,
+) {
     with_trail(function, |function, trail| {
         let mut cfg = Cfg::default();
         cfg.compute(function);
-        rebuild(function, trail, &cfg, |_, _| None);
+        rebuild(function, trail, &cfg, |exprs, value| substitute(exprs, function, value));
     });
 }
 
-/// Settles for the last time. Each value gains other ways to find it: its `home`, if it has one, and
-/// its definition.
-pub fn prepare_for_lowering(function: &mut Function, homes: &FxHashMap<Value, SlotId>) {
+/// Settles for the last time, and turns records into bytes. Each value gains other ways to find it: its
+/// home, if it has one, or its definition.
+pub fn prepare_for_lowering(module: &Module, function: &mut Function, homes: &FxHashMap<Value, SlotId>) {
+    if !homes.is_empty() {
+        with_trail(function, |function, trail| {
+            trail.remake_exprs(|exprs, expr| match expr.form {
+                Form::Value(value) => at_home(function, homes, exprs, function.past_aliases(value))
+                    .unwrap_or_else(|| exprs.add(expr)),
+                _ => exprs.add(expr),
+            });
+        });
+    }
     settle(function);
     with_trail(function, |function, trail| {
         trail.remake_exprs(|exprs, expr| match expr.form {
-            Form::Value(value) => with_fallbacks(function, homes, exprs, value, 0),
+            Form::Value(value) if homes.is_empty() => with_fallbacks(function, exprs, value, 0),
+            Form::Apply(Op::Record | Op::Field | Op::Tag, _) => exprs.without_record(module, &expr),
+            _ => exprs.add(expr),
+        });
+    });
+}
+
+/// Reads each variable that has moved to memory at its address.
+pub(crate) fn follow_variables(function: &mut Function, address_of: impl Fn(Variable) -> Option<Value>) {
+    with_trail(function, |function, trail| {
+        trail.remake_exprs(|exprs, expr| match expr.form {
+            Form::Variable(variable) if let Some(address) = address_of(variable) => {
+                let address = exprs.value(function, address);
+                exprs.apply(Op::Load, expr.ty, &[address])
+            }
             _ => exprs.add(expr),
         });
     });
@@ -40,24 +71,30 @@ fn with_trail(function: &mut Function, work: impl FnOnce(&Function, &mut Trail))
     }
 }
 
-fn with_fallbacks(
+/// The value is in a register until it has been stored.
+fn at_home(
     function: &Function,
     homes: &FxHashMap<Value, SlotId>,
     exprs: &mut Exprs,
     value: Value,
-    depth: u32,
-) -> ExprId {
+) -> Option<ExprId> {
+    let address = exprs.add(Expr::new(Form::Slot(*homes.get(&value)?), Type::PTR, &[]));
+    let stored = exprs.apply(Op::Load, function[value].ty, &[address]);
+    // The halves of an `i128` are not always both there.
+    let itself =
+        if function[value].ty == Type::I128 { ExprId::MISSING } else { exprs.value(function, value) };
+    Some(exprs.either(itself, stored))
+}
+
+fn with_fallbacks(function: &Function, exprs: &mut Exprs, value: Value, depth: u32) -> ExprId {
     let (inst, itself) = (&function[value], exprs.value(function, value));
-    let fallback = if let Some(&home) = homes.get(&value) {
-        let address = exprs.add(Expr::new(Form::Slot(home), Type::PTR, &[]));
-        exprs.apply(Op::Load, inst.ty, &[address])
-    } else if depth < MAX_FALLBACK_DEPTH && is_recomputable(inst) {
-        let operands = function.operands(value).iter();
-        let args = operands.map(|&operand| with_fallbacks(function, homes, exprs, operand, depth + 1)).collect();
-        definition(exprs, inst, args)
-    } else {
-        ExprId::MISSING
-    };
+    if depth == MAX_FALLBACK_DEPTH || !is_recomputable(inst) {
+        return itself;
+    }
+    let args =
+        function.operands(value).iter().map(|&operand| with_fallbacks(function, exprs, operand, depth + 1));
+    let args = args.collect();
+    let fallback = definition(exprs, inst, args);
     exprs.either(itself, fallback)
 }
 
@@ -94,19 +131,16 @@ pub(super) fn rebuild(
     for &handler in cfg.order() {
         present.extend(function.params(handler).iter().chain(function.body(handler)).copied());
     }
-    let removed = std::mem::take(&mut trail.removed);
-    let mut salvage = Salvage { function, present, removed, substitute, known: FxHashMap::default() };
+    let mut salvage = Salvage { function, present, substitute, known: FxHashMap::default() };
     trail.remake_exprs(|exprs, expr| match expr.form {
         Form::Value(value) => salvage.value(exprs, value, 0),
         _ => exprs.add(expr),
     });
-    trail.removed = salvage.removed;
 }
 
 struct Salvage<'a, F> {
     function: &'a Function,
     present: EntitySet<Value>,
-    removed: FxHashMap<Value, Inst>,
     substitute: F,
     /// For the values that are gone.
     known: FxHashMap<Value, ExprId>,
@@ -122,11 +156,10 @@ impl<F: Fn(&mut Exprs, Value) -> Option<ExprId>> Salvage<'_, F> {
             match function.insts.get(value) {
                 None => return ExprId::MISSING,
                 Some(inst) if inst.op != Op::Alias => break *inst,
-                Some(alias) if alias.args[0] != Value::NONE => value = alias.args[0],
-                Some(&alias) => break self.removed.get(&value).copied().unwrap_or(alias),
+                Some(alias) => value = alias.args[0],
             }
         };
-        if inst.op.is_constant() || function[value].op != Op::Alias && self.present.contains(value) {
+        if inst.op.is_constant() || self.present.contains(value) {
             return exprs.value(function, value);
         }
         if depth > MAX_DEPTH || !is_recomputable(&inst) {
@@ -135,10 +168,8 @@ impl<F: Fn(&mut Exprs, Value) -> Option<ExprId>> Salvage<'_, F> {
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
-        let operands = match inst.op.is(Traits::LIST) {
-            true => inst.list.as_slice(&function.lists),
-            false => &inst.args[..inst.op.info().operands.len()],
-        };
+        let is_pair = inst.op == Op::Record && inst.ty == Type::I128;
+        let operands = if is_pair { &inst.args[..2] } else { function.operands(value) };
         let args = operands.iter().map(|&operand| self.value(exprs, operand, depth + 1)).collect();
         let expr = definition(exprs, &inst, args);
         self.known.insert(value, expr);

@@ -1,8 +1,8 @@
 //! The source program as a debugger sees it: files, types, scopes and variables.
 
 use crate::{Symbol, Type};
-use rustc_hash::FxHashMap;
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 use strum::{EnumString, IntoStaticStr};
 
 crate::ids! {
@@ -113,11 +113,21 @@ pub enum TypeKind {
     /// A struct whose fields are declared elsewhere.
     Opaque,
     /// Outermost dimension first; a count may be unknown.
-    Array { element: SourceTypeId, counts: Vec<Option<u64>> },
+    Array {
+        element: SourceTypeId,
+        counts: Vec<Option<u64>>,
+    },
     Enum(Vec<Enumerator>),
     /// One of several structs, told apart by an integer.
-    Variant { tag_offset: u64, tag_size: u64, cases: Vec<VariantCase> },
-    Function { params: Vec<SourceTypeId>, result: Option<SourceTypeId> },
+    Variant {
+        tag_offset: u64,
+        tag_size: u64,
+        cases: Vec<VariantCase>,
+    },
+    Function {
+        params: Vec<SourceTypeId>,
+        result: Option<SourceTypeId>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, EnumString, IntoStaticStr)]
@@ -155,7 +165,10 @@ pub struct SourceField {
 pub enum FieldPlace {
     /// So many bytes in.
     Offset(u64),
-    Bits { offset: u64, width: u64 },
+    Bits {
+        offset: u64,
+        width: u64,
+    },
     /// A base class, so many bytes in.
     Base(u64),
 }
@@ -198,12 +211,19 @@ impl Source {
     }
 
     pub fn add_block(&mut self, parent: ScopeId, line: Line) -> ScopeId {
-        let block = Scope { kind: ScopeKind::Block, name: String::new(), parent: Some(parent), line: Some(line) };
+        let block =
+            Scope { kind: ScopeKind::Block, name: String::new(), parent: Some(parent), line: Some(line) };
         self.scopes.push(block)
     }
 
     /// A local variable, with no stamp.
-    pub fn add_variable(&mut self, name: impl Into<String>, ty: SourceTypeId, scope: ScopeId, line: Line) -> ProvenanceId {
+    pub fn add_variable(
+        &mut self,
+        name: impl Into<String>,
+        ty: SourceTypeId,
+        scope: ScopeId,
+        line: Line,
+    ) -> ProvenanceId {
         let (scope, line) = (Some(scope), Some(line));
         self.variables.push(Provenance { name: name.into(), ty, scope, line, parameter: None, stamp: None })
     }
@@ -221,7 +241,9 @@ impl TypeKind {
         match self {
             TypeKind::Base(_) | TypeKind::Opaque | TypeKind::Enum(_) => Vec::new(),
             TypeKind::Derived(_, target) => target.iter().copied().collect(),
-            TypeKind::Struct(fields) | TypeKind::Union(fields) => fields.iter().map(|field| field.ty).collect(),
+            TypeKind::Struct(fields) | TypeKind::Union(fields) => {
+                fields.iter().map(|field| field.ty).collect()
+            }
             TypeKind::Array { element, .. } => vec![*element],
             TypeKind::Variant { cases, .. } => cases.iter().filter_map(|case| case.fields).collect(),
             TypeKind::Function { params, result } => params.iter().chain(result).copied().collect(),

@@ -2,10 +2,10 @@
 
 use super::restate::{Copy, Promotion};
 use super::{Exprs, LetId, Lets, Line, ProvenanceId, ScopeId};
-use crate::{Function, HandlerId, Inst, Position, SlotId, Value, Variable};
+use crate::{Function, HandlerId, Position, SlotId, Value, Variable};
 use cranelift_entity::PrimaryMap;
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 crate::ids! {
     /// One inlined call.
@@ -27,8 +27,6 @@ pub struct Trail {
     pub lets: Lets,
     pub(super) bindings: IndexSet<Binding, FxBuildHasher>,
     pub(super) points: Vec<Point>,
-    /// What removed instructions were, until [`super::settle`].
-    pub(super) removed: FxHashMap<Value, Inst>,
     /// These two wait for the next resolution of variables.
     pub(super) copies: Vec<Copy>,
     pub(super) promotions: Vec<Promotion>,
@@ -85,7 +83,6 @@ impl Trail {
             lets: Lets::default(),
             bindings: IndexSet::default(),
             points: Vec::new(),
-            removed: FxHashMap::default(),
             copies: Vec::new(),
             promotions: Vec::new(),
         }
@@ -140,10 +137,10 @@ impl Trail {
         self.points.iter_mut().for_each(|point| point.lets = None);
     }
 
-    /// Says that `copy` does the work of `original`, with `new` for the value `old` that it defines.
-    /// Variables must be resolved before either handler changes further.
-    pub fn note_copy(&mut self, [original, copy]: [HandlerId; 2], old: Value, new: Value) {
-        self.copies.push(Copy { original, copy, old, new });
+    /// Says that from the start of a handler, `new` stands for `old`. The handler that defines `old` must
+    /// say so of `old` itself. Variables must be resolved next, or else [`super::restate`] called.
+    pub fn note_copy(&mut self, handler: HandlerId, old: Value, new: Value) {
+        self.copies.push(Copy { handler, old, new });
     }
 
     /// Says that a variable now holds the bytes of a slot from this offset on.
@@ -156,14 +153,6 @@ impl Function {
     /// Where in the input an instruction's position is.
     pub fn text_position(&self, position: Position) -> Position {
         self.trail.as_ref().map_or(position, |trail| trail.text_position(position))
-    }
-
-    /// Lets phantoms keep the definition of a value whose instruction is about to be overwritten.
-    #[inline]
-    pub fn remember_definition(&mut self, value: Value) {
-        if let Some(trail) = &mut self.trail {
-            trail.removed.insert(value, self.insts[value]);
-        }
     }
 
     /// Counts a moved instruction as part of its new neighbour's statement, so that a breakpoint on

@@ -16,6 +16,8 @@ pub enum Kind {
     Word,
     #[regex(r"%[A-Za-z0-9_.$]+")]
     Local,
+    #[regex(r"![A-Za-z0-9_.$]+")]
+    Label,
     #[regex(r"@[A-Za-z0-9_.$]+")]
     #[token("@\"", rest_of_string)]
     Global,
@@ -97,8 +99,8 @@ fn signed_exponent(lexer: &mut Lexer<Kind>) {
 }
 
 pub fn tokenize(source: &str) -> Result<Vec<Token>> {
-    if source.len() >= u32::MAX as usize {
-        return Err(Error::new(Position::NONE, "the text has 4 GiB or more"));
+    if source.len() >= crate::debug::Trail::MAX_TEXT_BYTES {
+        return Err(Error::new(Position::NONE, "the text has 2 GiB or more"));
     }
     let mut lexer = Kind::lexer(source);
     lexer.bump(source.len() - source.trim_start_matches('\u{feff}').len());
@@ -160,7 +162,7 @@ fn stray(source: &str, offset: u32) -> Error {
         return error("this string does not end on its line".into());
     }
     match letter {
-        '%' | '@' => error(format!("`{letter}` needs a name")).with_help(NAME_HELP),
+        '%' | '@' | '!' => error(format!("`{letter}` needs a name")).with_help(NAME_HELP),
         '#' | '/' => error(format!("unexpected `{letter}`")).with_help("a comment starts with `;`"),
         _ if letter.is_alphabetic() => error(format!("unexpected `{letter}`")).with_help(NAME_HELP),
         _ => error(format!("unexpected `{}`", letter.escape_debug())),

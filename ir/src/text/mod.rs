@@ -7,7 +7,7 @@ mod literal;
 mod parse;
 mod print;
 
-pub use parse::parse;
+pub use parse::{ParseOptions, parse, parse_with};
 pub use print::{print, print_function, print_linear};
 
 /// What the `mach` line says. Text of a later version is refused.
@@ -46,6 +46,11 @@ const INLINE_WORDS: [(&str, crate::Inline); 3] = [
     ("inline.always", crate::Inline::Always),
     ("inline.never", crate::Inline::Never),
 ];
+
+/// The name that a label gives by default: `!x` and `!x.2` both say `x`.
+fn name_in_label(label: &str) -> &str {
+    label[1..].split('.').next().unwrap_or_default()
+}
 
 fn scalar_named(name: &str) -> Option<crate::Type> {
     crate::Type::scalars().find(|ty| ty.scalar_name() == Some(name))

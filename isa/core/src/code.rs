@@ -135,6 +135,8 @@ bitflags::bitflags! {
         const USES_STACK = 1 << 4;
         /// Its text may not be printed twice.
         const UNIQUE = 1 << 5;
+        /// It leaves the function for another. As in a call, its first operand is the callee.
+        const TAIL_CALLS = 1 << 6;
     }
 }
 

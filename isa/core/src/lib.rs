@@ -9,6 +9,7 @@ mod registers;
 mod table;
 mod target;
 mod text;
+mod values;
 
 pub use code::*;
 pub use convention::*;
@@ -19,3 +20,4 @@ pub use registers::*;
 pub use table::*;
 pub use target::*;
 pub use text::*;
+pub use values::*;

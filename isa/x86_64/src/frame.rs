@@ -4,7 +4,7 @@
 
 use crate::address::MAX_DISPLACEMENT;
 use crate::regs::{self, RBP, RBX, RSP};
-use nilas_emit::Printer;
+use nilas_emit::{Locals, Printer};
 use nilas_isa::{Anchor, Frame, Reg, RegSet, STACK_ALIGN, put};
 
 /// What a function that makes no call may use below the stack pointer.
@@ -63,6 +63,14 @@ pub fn locate(printer: &Printer, anchor: Anchor) -> Option<(Reg, i64)> {
         }
         _ => return None,
     })
+}
+
+pub fn locals(frame: &Frame) -> Locals {
+    let shape = Shape::of(frame);
+    match frame.is_realigned() {
+        true => Locals::At(if frame.is_dynamic { RBX } else { RSP }),
+        false => Locals::BelowCfa(shape.pushed_bytes + shape.local_bytes),
+    }
 }
 
 pub fn prologue(printer: &mut Printer) {

@@ -98,8 +98,8 @@ instructions! {
     JUMP_INDIRECT   "jmp *{target}"                 { target: REG_MEM };
     CALL            "call {callee:P}"               { callee: MEM } CALLS WRITES_FLAGS;
     CALL_INDIRECT   "call *{callee}"                { callee: REG_MEM } CALLS WRITES_FLAGS;
-    TAIL_CALL       "jmp {callee:P}"                { callee: MEM } WRITES_FLAGS;
-    TAIL_CALL_INDIRECT "jmp *{callee}"              { callee: REG.at(R11) } WRITES_FLAGS;
+    TAIL_CALL       "jmp {callee:P}"                { callee: MEM } TAIL_CALLS WRITES_FLAGS;
+    TAIL_CALL_INDIRECT "jmp *{callee}"              { callee: REG.at(R11) } TAIL_CALLS WRITES_FLAGS;
     RET             "ret"                           {};
     UD2             "ud2"                           {};
     /// Printed from its own template.

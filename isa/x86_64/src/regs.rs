@@ -72,6 +72,14 @@ pub fn name(reg: Reg, size: u8) -> &'static str {
     INT_NAMES[size.trailing_zeros().min(3) as usize].get(reg.index()).copied().unwrap_or(NAMES[reg.index()])
 }
 
+pub fn dwarf_number(reg: Reg) -> u8 {
+    match reg.0 {
+        number @ ..8 => [0, 2, 1, 3, 7, 6, 4, 5][usize::from(number)],
+        number @ ..32 => number,
+        _ => 17 + reg.number(),
+    }
+}
+
 /// The register that has this name, or a part of this name.
 pub fn named(name: &str) -> Option<Reg> {
     let number = |names: &[&str]| names.iter().position(|&known| known == name).map(|number| number as u8);

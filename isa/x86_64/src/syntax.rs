@@ -3,8 +3,8 @@
 use crate::address::{INDEXED, SCALE_SHIFT};
 use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
 use crate::{X86_64, frame, insts, regs};
-use nilas_emit::{LocalLabel, OperandSyntax, Printer, Sense, Syntax};
-use nilas_isa::{Address, Anchor, MachineInst, Opcode, Operand, Reg, RegClass, put};
+use nilas_emit::{DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
+use nilas_isa::{Address, Anchor, Code, MachineInst, Opcode, Operand, Reg, RegClass, put};
 use nilas_lower::Mem;
 
 impl Syntax for X86_64 {
@@ -34,6 +34,10 @@ impl Syntax for X86_64 {
         put!(printer.text, "\tjmp ", target, '\n');
     }
 
+    fn debug_info(&self) -> &dyn DebugInfo {
+        self
+    }
+
     fn describe_frame(&self, printer: &mut Printer) {
         frame::describe(printer);
     }
@@ -44,6 +48,20 @@ impl Syntax for X86_64 {
 
     fn instruction_align_log2(&self) -> u8 {
         0
+    }
+}
+
+impl DebugInfo for X86_64 {
+    fn register_number(&self, reg: Reg) -> u8 {
+        regs::dwarf_number(reg)
+    }
+
+    fn locals(&self, code: &Code) -> Locals {
+        frame::locals(&code.frame)
+    }
+
+    fn thread_local_suffix(&self) -> Option<&'static str> {
+        Some("@dtpoff")
     }
 }
 

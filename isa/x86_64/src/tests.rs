@@ -73,7 +73,7 @@ fn every_row_assembles() {
     let assembly = Assembly::new(&module, &MACHINE, &X86_64, Options::default()).unwrap();
     let (mut emitter, mut text) = (Emitter::default(), Text::default());
     emitter.lay_out(&assembly, function, &mut code);
-    emitter.print(&assembly, function, &code, &mut text).unwrap();
+    emitter.print(&assembly, function, None, &code, &mut text).unwrap();
     assert!(text.0.lines().count() > code.insts.len());
 
     let source = work_folder("rows-x86_64").unwrap().join("rows.s");

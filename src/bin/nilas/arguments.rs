@@ -2,7 +2,8 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use nilas::{Language, Level, Options, Pass, Result};
+use nilas::ir::debug::SourceFile;
+use nilas::{DebugInfo, Language, Level, Options, Pass, Result};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -45,6 +46,12 @@ pub struct Compile {
     /// How hard to optimise
     #[arg(short = 'O', default_value = "2")]
     level: LevelName,
+    /// Let a debugger step through Mach text that names no source of its own
+    #[arg(short = 'g', overrides_with = "drops_debug")]
+    describes_text: bool,
+    /// Drop the input's debug information; also written -g0
+    #[arg(long = "no-debug", overrides_with = "describes_text")]
+    drops_debug: bool,
     /// How many threads to use at most [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -102,7 +109,31 @@ where
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
 }
 
+impl Arguments {
+    /// clap has no way to say `-g0`, since `-g` takes no value.
+    pub fn read() -> Arguments {
+        let mut words: Vec<_> = std::env::args_os().collect();
+        if words.get(1).is_none_or(|first| first != "run") {
+            let options = words.iter_mut().take_while(|word| *word != "--");
+            options.filter(|word| *word == "-g0").for_each(|word| *word = "--no-debug".into());
+        }
+        Arguments::parse_from(words)
+    }
+}
+
 impl Compile {
+    fn debug(&self) -> DebugInfo {
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        match &self.input {
+            _ if self.drops_debug => DebugInfo::Dropped,
+            Some(path) if self.describes_text => {
+                let directory = std::env::current_dir().map(text).unwrap_or_default();
+                DebugInfo::OrText(SourceFile { path: text(path.clone()), directory })
+            }
+            _ => DebugInfo::AsGiven,
+        }
+    }
+
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
             target: self.target.as_deref().map(str::parse).transpose()?,
@@ -112,6 +143,7 @@ impl Compile {
                 LevelName::One => Level::O1,
                 LevelName::Two => Level::O2,
             },
+            debug: self.debug(),
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             verify: self.verify,

@@ -6,7 +6,6 @@ mod input;
 mod output;
 
 use arguments::{Arguments, Command, Compile};
-use clap::Parser;
 use input::Input;
 use nilas::interp::{Interpreter, Stop};
 use nilas::{Language, Pass, Target, Timings};
@@ -29,7 +28,7 @@ impl Failure {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::read();
     let outcome = match &arguments.command {
         Some(Command::Run { input, arguments }) => run(input, arguments),
         None => compile(&arguments.compile).map(|()| ExitCode::SUCCESS),
@@ -59,7 +58,7 @@ fn compile(arguments: &Compile) -> Result<(), Failure> {
     let input = timings.measure(Pass::Read, || Input::read(path))?;
     start_threads(arguments.jobs, &input);
     let language = arguments.language.unwrap_or_else(|| Language::of(path, &input.text));
-    let module = timings.measure(Pass::Read, || nilas::read(&input.text, language));
+    let module = timings.measure(Pass::Read, || nilas::read_for(&input.text, language, &options));
     let module = module.map_err(|error| input.explain(&error))?;
     let triple = module.triple.clone();
     let text = if arguments.time_passes {

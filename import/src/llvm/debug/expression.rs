@@ -63,7 +63,9 @@ pub fn translate(cursor: &mut Cursor, operands: &[Operand], exprs: &mut Exprs) -
                 fragment = Some(Fragment { offset: offset.ok()?, size: end.ok()? - offset.ok()? });
                 is_understood &= start % 8 == 0 && width % 8 == 0;
             }
-            b"LLVM_arg" => machine.stack.push(*operands.get(argument(cursor)? as usize).unwrap_or(&Operand::MISSING)),
+            b"LLVM_arg" => {
+                machine.stack.push(*operands.get(argument(cursor)? as usize).unwrap_or(&Operand::MISSING))
+            }
             operation => {
                 has_computed = true;
                 is_understood &= machine.step(operation, cursor).is_some();
@@ -162,7 +164,11 @@ impl Machine<'_> {
         if bits > operand.bits && Ty::int(operand.bits).is_odd() {
             let unused = self.exprs.number(from, (from.bits() - operand.bits).into());
             let raised = self.exprs.apply(Op::Shl, from, &[operand.expr, unused]);
-            operand.expr = self.exprs.apply(if operand.is_signed { Op::Ashr } else { Op::Lshr }, from, &[raised, unused]);
+            operand.expr = self.exprs.apply(
+                if operand.is_signed { Op::Ashr } else { Op::Lshr },
+                from,
+                &[raised, unused],
+            );
         }
         let op = match from.bits().cmp(&to.bits()) {
             std::cmp::Ordering::Equal => return Operand::new(operand.expr, bits),

@@ -77,7 +77,8 @@ impl<'a> Unit<'a> {
         meanings.reset(self.start.rest().len());
         let mut source = Source::default();
         let (files, modules, unread_types) = Default::default();
-        let mut reader = Reader { metadata: &self.metadata, meanings, source: &mut source, files, modules, unread_types };
+        let mut reader =
+            Reader { metadata: &self.metadata, meanings, source: &mut source, files, modules, unread_types };
         roots.iter().find_map(|&root| reader.compile_unit(root));
         roots.iter().for_each(|&root| reader.root(root));
         for &(name, node) in attachments.iter() {
@@ -110,7 +111,11 @@ impl<'a> Index<'a> {
 
     #[inline]
     pub fn variable(&self, cursor: &mut Cursor<'a>) -> Option<ProvenanceId> {
-        if let Meaning::Variable(variable) = self.meanings.get(node::reference(cursor)?) { Some(variable) } else { None }
+        if let Meaning::Variable(variable) = self.meanings.get(node::reference(cursor)?) {
+            Some(variable)
+        } else {
+            None
+        }
     }
 
     /// Reads the `DILocation` that is written out, or referred to, here.

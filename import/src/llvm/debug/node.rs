@@ -60,7 +60,10 @@ impl<'a> Node<'a> {
 
     /// With its escapes as they are; empty if there is none.
     pub fn raw_text(&self, name: &str) -> &'a str {
-        self.field(name).filter(|cursor| cursor.peek() == b'"').and_then(|mut it| it.raw_string().ok()).unwrap_or("")
+        self.field(name)
+            .filter(|cursor| cursor.peek() == b'"')
+            .and_then(|mut it| it.raw_string().ok())
+            .unwrap_or("")
     }
 
     pub fn text(&self, name: &str) -> String {
@@ -99,7 +102,10 @@ impl<'a> Node<'a> {
 
     /// The specialised nodes in a tuple.
     pub fn nodes(&self, metadata: &Metadata<'a>, name: &str) -> Vec<Node<'a>> {
-        self.list(metadata, name).into_iter().filter_map(|member| Node::at(follow(metadata, member)?)).collect()
+        self.list(metadata, name)
+            .into_iter()
+            .filter_map(|member| Node::at(follow(metadata, member)?))
+            .collect()
     }
 }
 

@@ -13,7 +13,8 @@ impl<'a> Reader<'_, 'a> {
     /// Takes the module's language and own file from this node, if it is a unit.
     pub(super) fn compile_unit(&mut self, name: Name<'a>) -> Option<FileId> {
         let node = Node::read(self.metadata, name).filter(|node| node.kind == "DICompileUnit")?;
-        let is_c = |language: &[u8]| language.first() == Some(&b'C') && language[1..].iter().all(u8::is_ascii_digit);
+        let is_c =
+            |language: &[u8]| language.first() == Some(&b'C') && language[1..].iter().all(u8::is_ascii_digit);
         let language = node.word("language").strip_prefix(b"DW_LANG_");
         if language.or(node.word("sourceLanguageName").strip_prefix(b"DW_LNAME_")).is_some_and(is_c) {
             self.source.language = Language::C;
@@ -69,9 +70,15 @@ impl<'a> Reader<'_, 'a> {
             return Some(file);
         }
         let node = Node::read(self.metadata, name).filter(|node| node.kind == "DIFile")?;
-        let file = *self.files.entry([node.raw_text("filename"), node.raw_text("directory")]).or_insert_with(|| {
-            self.source.files.push(SourceFile { path: node.text("filename"), directory: node.text("directory") })
-        });
+        let path = node.raw_text("filename");
+        let file = *self
+            .files
+            .entry([path, if path.starts_with('/') { "" } else { node.raw_text("directory") }])
+            .or_insert_with(|| {
+                self.source
+                    .files
+                    .push(SourceFile { path: node.text("filename"), directory: node.text("directory") })
+            });
         *self.meanings.entry(name) = Meaning::File(file);
         Some(file)
     }
@@ -121,7 +128,8 @@ impl<'a> Reader<'_, 'a> {
 
     fn subprogram(&mut self, name: Name<'a>, node: &Node<'a>) -> Option<(ScopeId, FileId)> {
         *self.meanings.entry(name) = Meaning::Nothing;
-        (node.has_flag("spFlags", "DISPFlagDefinition") || node.word("isDefinition") == b"true").then_some(())?;
+        (node.has_flag("spFlags", "DISPFlagDefinition") || node.word("isDefinition") == b"true")
+            .then_some(())?;
         let line = self.line(node)?;
         let signature = node.reference("type").and_then(|ty| Node::read(self.metadata, ty));
         let result = signature.and_then(|signature| self.signature(&signature).next()).flatten();

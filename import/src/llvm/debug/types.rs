@@ -4,7 +4,8 @@ use super::node::{Node, reference};
 use super::{Meaning, Reader};
 use crate::llvm::names::Name;
 use nilas_ir::debug::{
-    Derivation, Encoding, Enumerator, FieldPlace, SourceField, SourceType, SourceTypeId, TypeKind, VariantCase,
+    Derivation, Encoding, Enumerator, FieldPlace, SourceField, SourceType, SourceTypeId, TypeKind,
+    VariantCase,
 };
 
 const POINTER_BYTES: u64 = 8;
@@ -50,7 +51,9 @@ impl<'a> Reader<'_, 'a> {
     fn kind(&mut self, node: &Node<'a>) -> Option<TypeKind> {
         let mut derived = |derivation| TypeKind::Derived(derivation, self.type_in(node, "baseType"));
         Some(match node.word("tag").strip_prefix(b"DW_TAG_").unwrap_or_default() {
-            _ if node.kind == "DIBasicType" => encoding(node.word("encoding")).map_or(TypeKind::Opaque, TypeKind::Base),
+            _ if node.kind == "DIBasicType" => {
+                encoding(node.word("encoding")).map_or(TypeKind::Opaque, TypeKind::Base)
+            }
             _ if node.kind == "DISubroutineType" => {
                 let mut types = self.signature(node);
                 TypeKind::Function { result: types.next().flatten(), params: types.flatten().collect() }
@@ -64,11 +67,13 @@ impl<'a> Reader<'_, 'a> {
             b"structure_type" | b"class_type" => self.structure(node),
             b"union_type" => TypeKind::Union(self.fields(&node.nodes(self.metadata, "elements"))),
             b"array_type" => {
-                let counts = node.nodes(self.metadata, "elements").iter().map(|range| range.number("count")).collect();
+                let counts =
+                    node.nodes(self.metadata, "elements").iter().map(|range| range.number("count")).collect();
                 TypeKind::Array { element: self.type_in(node, "baseType")?, counts }
             }
             b"enumeration_type" => {
-                let case = |it: &Node| Some(Enumerator { name: it.text("name"), value: it.integer("value")? });
+                let case =
+                    |it: &Node| Some(Enumerator { name: it.text("name"), value: it.integer("value")? });
                 TypeKind::Enum(node.nodes(self.metadata, "elements").iter().filter_map(case).collect())
             }
             _ => TypeKind::Opaque,
@@ -97,7 +102,12 @@ impl<'a> Reader<'_, 'a> {
         let field = |member: &Node<'a>| {
             let offset = member.number("offset").unwrap_or(0);
             let place = match member.word("tag") {
-                _ if ["DIFlagStaticMember", "DIFlagVirtual"].iter().any(|flag| member.has_flag("flags", flag)) => None,
+                _ if ["DIFlagStaticMember", "DIFlagVirtual"]
+                    .iter()
+                    .any(|flag| member.has_flag("flags", flag)) =>
+                {
+                    None
+                }
                 b"DW_TAG_inheritance" => Some(FieldPlace::Base(offset / 8)),
                 b"DW_TAG_member" if member.has_flag("flags", "DIFlagBitField") => {
                     Some(FieldPlace::Bits { offset, width: member.number("size")? })
@@ -105,7 +115,11 @@ impl<'a> Reader<'_, 'a> {
                 b"DW_TAG_member" => Some(FieldPlace::Offset(offset / 8)),
                 _ => None,
             };
-            Some(SourceField { place: place?, name: member.text("name"), ty: self.type_in(member, "baseType")? })
+            Some(SourceField {
+                place: place?,
+                name: member.text("name"),
+                ty: self.type_in(member, "baseType")?,
+            })
         };
         elements.iter().filter_map(field).collect()
     }

@@ -3,7 +3,9 @@
 //! The text may have the handlers in any order. Each is read after one that leads to it, and so after
 //! all that dominate it. Every name is then known, with its type, before its uses.
 
+use super::ParseOptions;
 use super::input::{Input, suggest};
+use super::phantoms::Notes;
 use crate::text::lexer::{Kind, Token};
 use crate::text::{RESERVED_HANDLER_NAMES, is_numbered};
 use crate::{Error, FunctionBuilder, HandlerId, Module, Op, Result, Symbol, Value, Variable};
@@ -51,6 +53,7 @@ pub struct BodyReader<'r, 's> {
     pub symbol: Symbol,
     /// The edge being read is a checked operation's, so `wrapped` may stand on it.
     pub may_wrap: bool,
+    pub notes: Notes<'s>,
     locals: &'r mut Locals<'s>,
 }
 
@@ -62,6 +65,7 @@ pub fn read<'s>(
     module: &mut Module,
     locals: &mut Locals<'s>,
     body: Body,
+    options: &ParseOptions,
 ) -> Result<()> {
     // Clearing a table takes time by its capacity, which one large function must not leave to all.
     locals.values.clear();
@@ -70,11 +74,16 @@ pub fn read<'s>(
     locals.handlers.shrink_to(256);
     locals.spans.clear();
     input.seek(body.start);
-    let builder = FunctionBuilder::new(module, body.symbol);
-    let mut reader = BodyReader { input, builder, symbol: body.symbol, may_wrap: false, locals };
+    let mut builder = FunctionBuilder::new(&mut *module, body.symbol);
+    if options.keeps_variables {
+        builder.keep_variables();
+    }
+    let mut reader =
+        BodyReader { input, builder, symbol: body.symbol, may_wrap: false, notes: Notes::default(), locals };
+    reader.describe()?;
     for (index, name) in body.params.into_iter().enumerate() {
         let param = reader.builder.param(index);
-        name.map_or(Ok(()), |name| reader.bind(name, Local::Value(param)))?;
+        name.map_or(Ok(()), |name| reader.bind_in(HandlerId::ENTRY, name, Local::Value(param)))?;
     }
     reader.find_handlers()?;
     for handler in (0..reader.locals.spans.len()).map(HandlerId::new) {
@@ -83,7 +92,12 @@ pub fn read<'s>(
             reader.handler(handler)?;
         }
     }
-    reader.builder.define()
+    reader.builder.define()?;
+    if input.own_text.is_some() {
+        let trail = module.bodies[body.symbol].as_mut().and_then(|function| function.trail.as_mut());
+        trail.into_iter().for_each(|trail| trail.nest_scopes(&mut module.source));
+    }
+    Ok(())
 }
 
 impl<'s> BodyReader<'_, 's> {
@@ -154,7 +168,7 @@ impl<'s> BodyReader<'_, 's> {
                 let name = self.input.param_name()?;
                 let ty = self.input.value_type(self.builder.module())?;
                 let param = self.builder.add_param(handler, ty);
-                name.map_or(Ok(()), |name| self.bind(name, Local::Value(param)))?;
+                name.map_or(Ok(()), |name| self.bind_in(handler, name, Local::Value(param)))?;
             }
         }
         self.input.expect(Kind::Colon, "`:`").map(drop)
@@ -182,12 +196,16 @@ impl<'s> BodyReader<'_, 's> {
         let Span { start, end, .. } = self.locals.spans[handler.index()];
         self.builder.switch_to(handler);
         self.input.seek(start);
+        if handler != HandlerId::ENTRY {
+            self.builder.set_location(None);
+        }
         while self.input.place() < end {
             if !self.builder.is_open() {
                 let error = Error::new(self.input.peek().position(), "this follows the exit of its handler");
                 return Err(error.with_help("start a new handler before it, with `name:`"));
             }
             self.builder.set_position(self.input.peek().position());
+            self.locate_text();
             self.statement()?;
             self.input.end_of_line()?;
         }
@@ -215,9 +233,13 @@ impl<'s> BodyReader<'_, 's> {
         if self.input.eat_word("var") {
             return self.variable();
         }
+        if self.debug_statement()? {
+            return Ok(());
+        }
         let mut names = SmallVec::<[Token; 2]>::new();
         while self.input.is(Kind::Local) || self.input.word() == Some("_") {
             names.push(self.input.bump());
+            self.input.eat(Kind::Label);
             if !self.input.eat(Kind::Comma) {
                 self.input.expect(Kind::Equals, "`=`")?;
                 return self.assignment(&names);
@@ -230,8 +252,11 @@ impl<'s> BodyReader<'_, 's> {
         let name = self.input.param_name()?.ok_or_else(|| self.input.unexpected("a name, such as `%x`"))?;
         let ty = self.input.value_type(self.builder.module())?;
         let variable = self.builder.variable(ty);
-        self.bind(name, Local::Variable(variable))?;
-        if self.input.eat(Kind::Equals) { self.assignment(&[name]) } else { Ok(()) }
+        self.declare(name, Local::Variable(variable))?;
+        if self.input.eat(Kind::Equals) {
+            self.assignment(&[name])?;
+        }
+        self.bind_source(name, Local::Variable(variable), self.builder.current())
     }
 
     fn assignment(&mut self, names: &[Token]) -> Result<()> {
@@ -252,7 +277,7 @@ impl<'s> BodyReader<'_, 's> {
         for (&name, value) in names.iter().zip(results).filter(|(name, _)| name.kind == Kind::Local) {
             match self.variable_named(name) {
                 Some(variable) => self.builder.set(variable, value),
-                None => self.bind(name, Local::Value(value))?,
+                None => self.bind_in(self.builder.current(), name, Local::Value(value))?,
             }
         }
         Ok(())
@@ -267,7 +292,13 @@ impl<'s> BodyReader<'_, 's> {
         Some(*variable)
     }
 
-    fn bind(&mut self, token: Token, local: Local) -> Result<()> {
+    /// `handler` is where it is defined.
+    #[inline]
+    fn bind_in(&mut self, handler: HandlerId, token: Token, local: Local) -> Result<()> {
+        self.declare(token, local).and_then(|()| self.bind_source(token, local, handler))
+    }
+
+    fn declare(&mut self, token: Token, local: Local) -> Result<()> {
         let name = self.input.text(token);
         if self.locals.values.insert(name, local).is_some() {
             let help = format!("to assign it again, declare it first: `var {name}: TYPE`");
@@ -290,11 +321,15 @@ impl<'s> BodyReader<'_, 's> {
     /// The value that a name has here.
     #[inline]
     pub fn look_up(&mut self, token: Token) -> Result<Value> {
-        match self.locals.values.get(self.input.text(token)) {
-            Some(&Local::Value(value)) => Ok(value),
-            Some(&Local::Variable(variable)) => Ok(self.builder.get(variable)),
-            None => Err(self.undefined(token)),
-        }
+        Ok(match self.local(token)? {
+            Local::Value(value) => value,
+            Local::Variable(variable) => self.builder.get(variable),
+        })
+    }
+
+    #[inline]
+    pub fn local(&mut self, token: Token) -> Result<Local> {
+        self.locals.values.get(self.input.text(token)).copied().ok_or_else(|| self.undefined(token))
     }
 
     #[cold]

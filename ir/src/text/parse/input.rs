@@ -1,6 +1,8 @@
 //! A place in the tokens, and the ways to take one or to say why not.
 
 use super::mnemonics::Mnemonic;
+use super::own_text::OwnText;
+use super::source::Labelled;
 use super::types::TypeNames;
 use crate::text::lexer::{Kind, Token};
 use crate::text::literal::read_string;
@@ -15,11 +17,22 @@ pub struct Input<'s> {
     pub names: TypeNames<'s>,
     /// Those read so far. A module has few, and repeats them.
     pub mnemonics: FxHashMap<&'s str, Mnemonic>,
+    pub labels: FxHashMap<&'s str, Labelled>,
+    /// If the text is its own source.
+    pub own_text: Option<OwnText>,
 }
 
 impl<'s> Input<'s> {
     pub fn new(source: &'s str, tokens: &'s [Token]) -> Self {
-        Input { source, tokens, place: 0, names: TypeNames::default(), mnemonics: FxHashMap::default() }
+        Input {
+            source,
+            tokens,
+            place: 0,
+            names: TypeNames::default(),
+            mnemonics: FxHashMap::default(),
+            labels: FxHashMap::default(),
+            own_text: None,
+        }
     }
 
     pub fn place(&self) -> usize {
@@ -39,6 +52,14 @@ impl<'s> Input<'s> {
     #[inline]
     pub fn peek(&self) -> Token {
         self.tokens[self.place]
+    }
+
+    /// The label that follows a name that has been read.
+    #[inline]
+    pub fn label_after(&self, name: Token) -> Option<Token> {
+        let rest = self.source[name.end as usize..].trim_start();
+        let next = || self.tokens[self.tokens.partition_point(|token| token.start <= name.start)];
+        rest.starts_with('!').then(next).filter(|token| token.kind == Kind::Label)
     }
 
     pub fn previous(&self) -> Token {

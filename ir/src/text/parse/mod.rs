@@ -12,27 +12,49 @@ mod instructions;
 mod mnemonics;
 mod numbers;
 mod operands;
+mod own_text;
+mod phantoms;
 mod signatures;
+mod source;
 mod symbols;
 mod types;
 
 use super::FORMAT_VERSION;
 use super::lexer::{Kind, Token, tokenize};
+use crate::debug::SourceFile;
 use crate::{Error, Hook, Module, Position, Result};
 use input::Input;
+use own_text::OwnText;
+
+#[derive(Clone, Default, Debug)]
+pub struct ParseOptions {
+    /// The text's own file. If it has no `source` items, a debugger will step through the text itself.
+    pub file: Option<SourceFile>,
+    /// See [`crate::FunctionBuilder::keep_variables`].
+    pub keeps_variables: bool,
+}
 
 /// Reads Mach text. The module may still be ill-typed: see [`crate::verify`].
 pub fn parse(source: &str) -> Result<Module> {
-    read(source).map_err(|error| error.located_in(source))
+    parse_with(source, ParseOptions::default())
 }
 
-fn read(source: &str) -> Result<Module> {
+pub fn parse_with(source: &str, options: ParseOptions) -> Result<Module> {
+    read(source, options).map_err(|error| error.located_in(source))
+}
+
+fn read(source: &str, options: ParseOptions) -> Result<Module> {
     check_version(source)?;
     let tokens = tokenize(source)?;
     let (mut input, mut module) = (Input::new(source, &tokens), Module::default());
-    let (mut symbols, mut others) = (Vec::new(), Vec::new());
+    let (mut symbols, mut sources, mut others) = (Vec::new(), Vec::new(), Vec::new());
     for start in item_starts(&tokens) {
         input.seek(start);
+        if input.word() == Some("source") {
+            sources.push(start);
+            input.reserve_source(&mut module)?;
+            continue;
+        }
         match input.reserve_symbol(&mut module)? {
             Some(symbol) => symbols.push((start, symbol)),
             None => others.push(start),
@@ -43,6 +65,16 @@ fn read(source: &str) -> Result<Module> {
         input.item(&mut module)?;
         input.end_of_line()?;
     }
+    input.own_text = options
+        .file
+        .clone()
+        .filter(|_| sources.is_empty())
+        .map(|file| OwnText::new(&mut module, file, source));
+    for start in sources {
+        input.seek(start);
+        input.source_item(&mut module)?;
+        input.end_of_line()?;
+    }
     let mut bodies = Vec::new();
     for (start, symbol) in symbols {
         input.seek(start);
@@ -50,7 +82,7 @@ fn read(source: &str) -> Result<Module> {
     }
     let mut locals = body::Locals::default();
     for body in bodies {
-        body::read(&mut input, &mut module, &mut locals, body)?;
+        body::read(&mut input, &mut module, &mut locals, body, &options)?;
     }
     Ok(module)
 }

@@ -28,6 +28,7 @@ impl Input<'_> {
     pub fn param_name(&mut self) -> Result<Option<Token>> {
         let name = self.is(Kind::Local).then(|| self.bump());
         if name.is_some() {
+            self.eat(Kind::Label);
             self.expect(Kind::Colon, "`:` and a type")?;
         }
         Ok(name)

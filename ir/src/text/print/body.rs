@@ -2,6 +2,7 @@
 //! else gives one.
 
 use super::locals::Locals;
+use super::phantoms::Phantoms;
 use super::{Printer, commas, strings};
 use crate::text::literal::{float, quoted};
 use crate::{
@@ -21,11 +22,12 @@ struct BodyPrinter<'p> {
 pub(super) fn print(out: &mut Formatter, printer: &Printer, symbol: Symbol, locals: &Locals) -> Result {
     let body = BodyPrinter { printer, symbol, locals, function: locals.function };
     writeln!(out, " {{")?;
+    let mut phantoms = Phantoms::start(out, printer, locals)?;
     for &address in &locals.slots {
         let slot = body.function.slots[body.function[address].get::<SlotId>()];
         writeln!(out, "    {} = slot {}, align {}", locals.value(address), slot.size, slot.align)?;
     }
-    locals.order.iter().try_for_each(|&handler| body.handler(out, handler))?;
+    locals.order.iter().try_for_each(|&handler| body.handler(out, handler, &mut phantoms))?;
     writeln!(out, "}}")
 }
 
@@ -51,7 +53,7 @@ impl BodyPrinter<'_> {
         })
     }
 
-    fn handler(&self, out: &mut Formatter, handler: HandlerId) -> Result {
+    fn handler(&self, out: &mut Formatter, handler: HandlerId, phantoms: &mut Option<Phantoms>) -> Result {
         let function = self.function;
         if handler != HandlerId::ENTRY {
             write!(
@@ -76,7 +78,9 @@ impl BodyPrinter<'_> {
             self.estimates(out, handler)?;
             out.write_str("\n")?;
         }
+        phantoms.iter_mut().for_each(|phantoms| phantoms.enter(handler));
         for &value in function.body(handler).iter().filter(|&&value| function[value].op != Op::Result) {
+            phantoms.iter_mut().try_for_each(|phantoms| phantoms.before(out, value))?;
             out.write_str("    ")?;
             if function[value].ty != Type::VOID {
                 write!(out, "{} = ", self.locals.value(value))?;

@@ -4,6 +4,8 @@ mod body;
 mod data;
 mod locals;
 mod names;
+mod phantoms;
+mod source;
 mod types;
 
 use super::literal::quoted;
@@ -92,6 +94,7 @@ impl<'m> Printer<'m> {
         }
         module.assembly.iter().try_for_each(|text| writeln!(out, "asm {}", quoted(text.as_bytes())))?;
         self.types(out)?;
+        self.source(out)?;
         for (keyword, hooks) in [("constructor", &module.constructors), ("destructor", &module.destructors)] {
             for hook in hooks {
                 writeln!(out, "{keyword} {} priority {}", self.symbol(hook.function), hook.priority)?;

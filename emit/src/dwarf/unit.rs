@@ -1,0 +1,237 @@
+//! What surrounds the functions: the unit's header and types, and at the end whatever they referred to.
+
+use super::chunk::{Chunk, Edge, Hole, InDebug, Target, UNIT, code_label};
+use super::entries::{Attr, Shape, abbreviations};
+use super::types::{Types, open_modules};
+use crate::{Assembly, elf};
+use cranelift_entity::SecondaryMap;
+use gimli::constants::*;
+use nilas_ir::debug::{Language, ProvenanceId, ScopeId, ScopeKind, Source};
+use nilas_ir::{Module, Symbol};
+use nilas_isa::{Text, put};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+const PRODUCER: &str = concat!("nilas ", env!("CARGO_PKG_VERSION"));
+const VERSION: [u8; 2] = 5u16.to_le_bytes();
+const ADDRESS_BYTES: u8 = 8;
+const ABBREVIATIONS: Target = Target::Named("abbreviations");
+const LINES: Target = Target::Named("lines");
+const RANGES: Target = Target::Named("ranges");
+
+pub const INFO: &str = "info";
+pub const LOCATION_LISTS: &str = "loclists";
+pub const RANGE_LISTS: &str = "rnglists";
+
+pub struct Unit {
+    /// From after the unit's length up to the types.
+    head: Chunk,
+    pub types: Types,
+    /// Parameters first, in their order.
+    pub variables: SecondaryMap<ScopeId, Vec<ProvenanceId>>,
+    pub statics: FxHashMap<ProvenanceId, Symbol>,
+    mentions: Mutex<Mentions>,
+}
+
+/// What the functions have referred to.
+#[derive(Default)]
+pub struct Mentions {
+    /// The code of each function that has an entry.
+    pub parts: BTreeMap<Symbol, Vec<[Edge; 2]>>,
+    pub inlined: BTreeSet<ScopeId>,
+    pub callees: BTreeSet<Symbol>,
+}
+
+/// The entry of a function, or of its declaration.
+pub fn function_entry(symbol: Symbol) -> Target {
+    Target::Numbered("function", symbol.as_u32())
+}
+
+/// The entry that a function's inlined calls refer to.
+pub fn abstract_entry(scope: ScopeId) -> Target {
+    Target::Numbered("inlined", scope.as_u32())
+}
+
+impl Unit {
+    /// None if the module has no debug information.
+    pub fn new(module: &Module) -> Option<Unit> {
+        let source = &module.source;
+        let head = head(source)?;
+        let mut variables = SecondaryMap::<ScopeId, Vec<_>>::new();
+        for (id, variable) in &source.variables {
+            variable.scope.inspect(|&scope| variables[scope].push(id));
+        }
+        for list in variables.values_mut() {
+            list.sort_by_key(|&id| source.variables[id].parameter.map_or(u32::MAX, u32::from));
+        }
+        let statics = source.statics.iter().map(|it| (it.variable, it.symbol)).collect();
+        // The length and each hole take four bytes.
+        let types = Types::new(source, (head.bytes.len() + 4 * (1 + head.holes.len())) as u32);
+        Some(Unit { head, types, variables, statics, mentions: Mutex::default() })
+    }
+
+    pub fn mentions(&self) -> MutexGuard<'_, Mentions> {
+        self.mentions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Prints what comes before the functions, and leaves the section.
+    pub fn header(&self, assembly: &Assembly, text: &mut Text) {
+        for (number, file) in assembly.module.source.files.values().enumerate() {
+            put!(*text, "\t.file ", number);
+            let is_needed =
+                |directory: &&String| number == 0 || !directory.is_empty() && !file.path.starts_with('/');
+            for name in Some(&file.directory).filter(is_needed).into_iter().chain([&file.path]) {
+                put!(*text, ' ');
+                crate::data::quoted(text, name.replace('\0', "").as_bytes());
+            }
+            put!(*text, '\n');
+        }
+        let mut lists = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
+        lists.bytes.extend([ADDRESS_BYTES, 0, 0, 0, 0, 0]);
+        for (section, head) in [(LOCATION_LISTS, &lists), (RANGE_LISTS, &lists), (INFO, &self.head)] {
+            elf::enter_debug(text, section);
+            if section == INFO {
+                put!(*text, label(UNIT), ":\n");
+            }
+            put!(*text, "\t.long ", label(Target::Named(section)), "-.-4\n");
+            print(head, assembly, text);
+        }
+        print(&self.types.entries, assembly, text);
+    }
+
+    /// Prints what comes after the functions.
+    pub fn trailer(&self, assembly: &Assembly, text: &mut Text) {
+        let mentions = self.mentions();
+        elf::enter_debug(text, INFO);
+        print(&self.last_entries(assembly, &mentions), assembly, text);
+        put!(*text, label(Target::Named(INFO)), ":\n");
+
+        elf::enter_debug(text, RANGE_LISTS);
+        put!(*text, label(RANGES), ":\n");
+        for (&function, parts) in &mentions.parts {
+            for part in parts {
+                let [start, end] = part.map(|edge| code_label(function, edge.label));
+                put!(
+                    *text,
+                    "\t.byte ",
+                    DW_RLE_start_length.0,
+                    "\n\t.quad ",
+                    start,
+                    "\n\t.uleb128 ",
+                    end,
+                    '-',
+                    start,
+                    '\n'
+                );
+            }
+        }
+        put!(*text, "\t.byte ", DW_RLE_end_of_list.0, '\n', label(Target::Named(RANGE_LISTS)), ":\n");
+        for (section, start) in
+            [(LOCATION_LISTS, Target::Named(LOCATION_LISTS)), ("line", LINES), ("abbrev", ABBREVIATIONS)]
+        {
+            elf::enter_debug(text, section);
+            put!(*text, label(start), ":\n");
+        }
+        print(&abbreviations(), assembly, text);
+    }
+
+    fn last_entries(&self, assembly: &Assembly, mentions: &Mentions) -> Chunk {
+        let (module, source) = (assembly.module, &assembly.module.source);
+        let mut entries = Chunk::default();
+        for &id in &mentions.inlined {
+            let scope = &source.scopes[id];
+            let depth = open_modules(&mut entries, source, scope.parent);
+            let ([file, line], inline) = (Attr::line(scope.line), Attr::Unsigned(DW_INL_inlined.0.into()));
+            entries.hole(Hole::Define(abstract_entry(id)));
+            entries.entry(
+                Shape::Abstract,
+                &[Attr::Text(&scope.name), file, line, self.result(source, id), inline],
+            );
+            (0..depth).for_each(|_| entries.end_children());
+        }
+        for &callee in mentions.callees.iter().filter(|callee| !mentions.parts.contains_key(callee)) {
+            let name = Attr::Text(module.name(callee));
+            entries.hole(Hole::Define(function_entry(callee)));
+            entries.entry(Shape::Declaration, &[name, name, Attr::Present, Attr::Present]);
+        }
+        for it in &source.statics {
+            let scope = source.variables[it.variable].scope;
+            if scope.is_none_or(|scope| source.scopes[scope].kind == ScopeKind::Module) {
+                let depth = open_modules(&mut entries, source, scope);
+                self.static_variable(assembly, it.variable, it.symbol, &mut entries);
+                (0..depth).for_each(|_| entries.end_children());
+            }
+        }
+        entries.end_children();
+        entries
+    }
+
+    pub fn result(&self, source: &Source, function: ScopeId) -> Attr<'static> {
+        match source.scopes[function].kind {
+            ScopeKind::Function { result: Some(ty) } => self.types.of(ty),
+            _ => Attr::Absent,
+        }
+    }
+
+    pub fn static_variable(
+        &self,
+        assembly: &Assembly,
+        id: ProvenanceId,
+        symbol: Symbol,
+        entries: &mut Chunk,
+    ) {
+        let (source, declaration) = (&assembly.module.source, &assembly.module[symbol]);
+        let mut location = Chunk::default();
+        if !declaration.as_data().is_some_and(|data| data.is_thread_local) {
+            location.byte(DW_OP_addr.0);
+            location.hole(Hole::Symbol(symbol));
+        } else if assembly.syntax.debug_info().thread_local_suffix().is_some() {
+            location.byte(DW_OP_const8u.0);
+            location.hole(Hole::ThreadLocal(symbol));
+            location.byte(DW_OP_form_tls_address.0);
+        }
+        let variable = &source.variables[id];
+        let ([file, line], ty) = (Attr::line(variable.line), self.types.of_variable(source, id));
+        let is_there = declaration.linkage.is_defined() && !location.is_empty();
+        let location = if is_there { Attr::Expression(&location) } else { Attr::Absent };
+        if is_there && !declaration.linkage.is_local() {
+            entries.entry(
+                Shape::External,
+                &[Attr::Text(&variable.name), file, line, ty, location, Attr::Present],
+            );
+        } else {
+            entries.entry(
+                Shape::Variable,
+                &[Attr::name(&variable.name), file, line, ty, location, Attr::Absent],
+            );
+        }
+    }
+}
+
+fn head(source: &Source) -> Option<Chunk> {
+    let file = source.files.values().next()?;
+    let language = match source.language {
+        Language::C => DW_LANG_C11,
+        Language::Cpp => DW_LANG_C_plus_plus_14,
+    };
+    let mut head = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
+    head.bytes.extend([DW_UT_compile.0, ADDRESS_BYTES]);
+    head.hole(Hole::Offset(ABBREVIATIONS));
+    let [lines, ranges] = [LINES, RANGES].map(|target| Attr::Hole(Hole::Offset(target)));
+    let (producer, language) = (Attr::Text(PRODUCER), Attr::Unsigned(language.0.into()));
+    head.entry(
+        Shape::Unit,
+        &[producer, language, Attr::Text(&file.path), Attr::name(&file.directory), lines, Attr::Null, ranges],
+    );
+    Some(head)
+}
+
+/// For labels and chunks that belong to no function.
+fn label(target: Target) -> InDebug {
+    InDebug(Symbol::from_u32(0), target)
+}
+
+fn print(chunk: &Chunk, assembly: &Assembly, text: &mut Text) {
+    chunk.print(assembly, Symbol::from_u32(0), text);
+}
