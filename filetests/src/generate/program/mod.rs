@@ -71,7 +71,10 @@ struct Typed {
 pub fn generate(seed: u64, arch: &str) -> Result<Generated> {
     let mut module = Module::default();
     let mut world = World::new(Rng::with_seed(seed), arch, &mut module)?;
-    let mut runs = String::new();
+    // Each of these takes its own way through the simplifier.
+    module.is_optimised = world.random.u8(..8) == 0;
+    let mut runs =
+        String::from(if world.random.u8(..4) == 0 { "; test: run\n; test: run -O1\n" } else { "" });
     for index in 0..FUNCTIONS {
         let is_exported = index + 2 >= FUNCTIONS || world.random.u8(..4) == 0;
         let signature = world.signature(&module, if is_exported { Linkage::Export } else { Linkage::Local });
@@ -101,11 +104,11 @@ pub fn generate(seed: u64, arch: &str) -> Result<Generated> {
     Ok(Generated { extension: "mach", text, peer: None })
 }
 
-/// Each pass alone, and then some in a random order.
+/// Each pass alone, some in a random order, and two whole rounds.
 fn pass_tests(random: &mut Rng) -> String {
     let mut lists = crate::compiler::simplifier_passes();
     let mixed: Vec<&str> = (0..8).map(|_| &*lists[random.usize(..lists.len())]).collect();
-    lists.push(mixed.join(" "));
+    lists.extend([mixed.join(" "), "simplify reread simplify finish".to_string()]);
     lists.iter().map(|passes| format!("; test: passes {passes}\n")).collect()
 }
 
