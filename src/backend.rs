@@ -83,7 +83,10 @@ impl Backend {
                 self.signature.clone_from(self.legalizer.run(module, symbol, function, &*target)?);
                 nilas_ir::debug::prepare_for_lowering(module, function, &homes);
             }
-            Pass::Order => self.linear.compute(module, function),
+            Pass::Order => {
+                self.linear.ignores_cold = shared.options.ignore_cold;
+                self.linear.compute(module, function);
+            }
             Pass::Lower => {
                 self.lowerer.lower(isa, module, symbol, function, &self.signature, &self.linear, code)?
             }

@@ -15,6 +15,8 @@ pub struct Options {
     pub function_sections: bool,
     /// The same for data.
     pub data_sections: bool,
+    /// The back end treats cold handlers as any other, which shows what they earn.
+    pub ignore_cold: bool,
     /// Checks the work of the passes too. The input is always verified.
     pub verify: bool,
     /// Gives the program as it stands after this pass, in place of assembly.

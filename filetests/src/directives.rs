@@ -1,6 +1,7 @@
 //! Reads what the comments of a filetest ask for.
 
 use crate::compiler::Build;
+use crate::hot_loops::SameLoops;
 use anyhow::{Context, Result, bail, ensure};
 
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub struct Test {
     pub patterns: Vec<String>,
     pub has_snapshot: bool,
     pub placements: Vec<Placement>,
+    pub same_loops: Vec<SameLoops>,
 }
 
 #[derive(PartialEq, Eq, Default)]
@@ -81,6 +83,11 @@ impl Directives {
             "exit" if rest == "trap" => self.ending = Ending::Trap,
             "exit" => self.ending = Ending::Status(rest.parse()?),
             "snapshot" => self.current()?.has_snapshot = true,
+            "same_loops" => {
+                let test = self.current()?;
+                ensure!(test.kind == Kind::Compile, "only `test: compile` has loops");
+                test.same_loops.push(SameLoops::parse(rest)?);
+            }
             "section" => {
                 let (symbol, section) =
                     rest.trim().rsplit_once(' ').context("expected a symbol and a section")?;

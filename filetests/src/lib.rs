@@ -6,6 +6,7 @@ mod directives;
 mod driver;
 mod file;
 mod generate;
+mod hot_loops;
 mod output;
 mod reduce;
 mod repeat;

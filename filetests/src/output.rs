@@ -40,6 +40,7 @@ pub fn check(file: &TestFile, test: &Test, index: usize) -> Result<()> {
                 (std::fs::read_to_string(assembly)?, source.command(build))
             }
         };
+        test.same_loops.iter().try_for_each(|loops| loops.check(&text)).with_context(|| command.clone())?;
         check_patterns(&text, &test.patterns).with_context(|| command)?;
         if test.has_snapshot {
             let arch = (test.kind == Kind::Compile && test.arch.is_none()).then_some(&*build.arch);

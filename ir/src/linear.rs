@@ -10,6 +10,8 @@ use crate::{Function, HandlerId, Module};
 /// A read-only order over a function. `compute` refills it without allocating anew.
 #[derive(Clone, Default)]
 pub struct Linear {
+    /// Orders every function as if nothing in it were cold.
+    pub ignores_cold: bool,
     pub cfg: Cfg,
     pub loops: Loops,
     coldness: Coldness,
@@ -25,7 +27,11 @@ impl Linear {
         let Linear { cfg, loops, coldness, order, .. } = self;
         cfg.compute(function);
         loops.compute(cfg);
-        coldness.compute(module, function, cfg, loops);
+        if self.ignores_cold {
+            coldness.ignore(cfg)
+        } else {
+            coldness.compute(module, function, cfg, loops)
+        }
         self.frequencies.compute(function, cfg, loops, coldness);
 
         let is_hot = |handler: &HandlerId| !coldness.is_cold(*handler);

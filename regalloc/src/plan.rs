@@ -146,7 +146,7 @@ impl Plan {
             let segment = &liveness.segments[part.segment];
             part.need = Need::Firm;
             uses += segment.weight;
-            room += (segment.to - segment.from + 4) as f32 * inst_cost(&code.blocks[segment.block]);
+            room += (segment.to - segment.from + 2) as f32 * inst_cost(&code.blocks[segment.block]);
         }
         let benefit = worth(uses).max(0.0);
         self.benefits[leader.index()] = benefit;

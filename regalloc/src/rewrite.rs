@@ -1,7 +1,8 @@
 //! Gathers what the scan makes, and puts it into the function.
 //!
 //! The scan stores a value wherever it loses its register. If those stores together would run as often
-//! as the value's definition, one store there takes their place.
+//! as the value's definition, one store there takes their place. A parameter needs none at all if its
+//! arguments are already in its slot.
 
 use crate::refill;
 use crate::shuffle::{Move, Place};
@@ -29,6 +30,8 @@ struct Spills {
     definition: Definition,
     /// What its stores cost, together.
     cost: f32,
+    /// It is a parameter, and no edge is known to leave its slot without its value.
+    is_inherited: bool,
 }
 
 /// An operand that waits for its slot.
@@ -46,6 +49,8 @@ pub struct Output {
     edges: Vec<Span>,
     spills: Vec<Spills>,
     spilled: Vec<VReg>,
+    /// Parameters, each with an argument that is in its slot only if it is stored where it is defined.
+    doubtful: Vec<(VReg, VReg)>,
     pub slot_uses: Vec<SlotUse>,
 }
 
@@ -57,7 +62,7 @@ impl Output {
         self.slot_uses.clear();
         refill(&mut self.edges, code.edges.len(), Span::default());
         let definition = Definition { block: BlockId::ENTRY, index: 0, reg: Reg(0) };
-        refill(&mut self.spills, code.vregs.len(), Spills { definition, cost: 0.0 });
+        refill(&mut self.spills, code.vregs.len(), Spills { definition, cost: 0.0, is_inherited: false });
     }
 
     #[inline]
@@ -105,6 +110,21 @@ impl Output {
         stores.inspect(|&cost| self.charge(vreg, cost));
     }
 
+    /// Notes a parameter that starts in a register. Each of its edges then says what its slot holds.
+    #[inline]
+    pub fn note_parameter(&mut self, param: VReg) {
+        self.spills[param.index()].is_inherited = true;
+    }
+
+    /// Notes an edge on which a parameter's slot lacks its value, unless `arg` has one store.
+    #[inline]
+    pub fn note_unsaved_argument(&mut self, param: VReg, arg: Option<VReg>) {
+        match arg {
+            Some(arg) if self.spills[param.index()].cost > 0.0 => self.doubtful.push((param, arg)),
+            _ => self.spills[param.index()].is_inherited = false,
+        }
+    }
+
     fn charge(&mut self, vreg: VReg, cost: f32) {
         let spills = &mut self.spills[vreg.index()];
         if spills.cost == 0.0 {
@@ -137,14 +157,39 @@ impl Output {
 
     /// Whether a value is stored where it is defined.
     fn stores_once(&self, code: &Code, vreg: VReg) -> bool {
-        let Spills { definition, cost } = self.spills[vreg.index()];
+        let Spills { definition, cost, .. } = self.spills[vreg.index()];
         // One store early leaves registers clean, which settles a near tie.
         cost >= 0.8 * crate::inst_cost(&code.blocks[definition.block])
     }
 
+    /// Stores a parameter's arguments in its stead, where that is cheaper.
+    fn settle_inheritance(&mut self, code: &Code) {
+        let mut doubtful = std::mem::take(&mut self.doubtful);
+        doubtful.sort_unstable();
+        doubtful.dedup();
+        for edges in doubtful.chunk_by(|a, b| a.0 == b.0) {
+            let Spills { definition, cost, is_inherited } = self.spills[edges[0].0.index()];
+            let unstored = edges.iter().filter(|&&(_, arg)| !self.stores_once(code, arg));
+            let blocks = unstored.map(|(_, arg)| self.spills[arg.index()].definition.block);
+            let added: f32 = blocks.map(|block| crate::inst_cost(&code.blocks[block])).sum();
+            if is_inherited && added < cost.min(crate::inst_cost(&code.blocks[definition.block])) {
+                edges.iter().for_each(|&(_, arg)| self.charge(arg, f32::INFINITY));
+            } else {
+                self.spills[edges[0].0.index()].is_inherited = false;
+            }
+        }
+        doubtful.clear();
+        self.doubtful = doubtful;
+    }
+
     pub fn rewrite(&mut self, code: &mut Code, webs: &Webs) {
+        self.settle_inheritance(code);
         let mut once = std::mem::take(&mut self.spilled);
-        once.retain(|&vreg| self.stores_once(code, vreg));
+        for vreg in &once {
+            let spills = &mut self.spills[vreg.index()];
+            spills.cost = if spills.is_inherited { f32::INFINITY } else { spills.cost };
+        }
+        once.retain(|&vreg| self.stores_once(code, vreg) && !self.spills[vreg.index()].is_inherited);
         once.sort_unstable_by_key(|vreg| {
             let Definition { block, index, .. } = self.spills[vreg.index()].definition;
             std::cmp::Reverse((block, index, *vreg))

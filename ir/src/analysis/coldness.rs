@@ -125,6 +125,12 @@ impl Coldness {
         }
     }
 
+    /// Calls everything hot.
+    pub fn ignore(&mut self, cfg: &Cfg) {
+        refill(&mut self.verdicts, cfg.edge_count(), Verdict::Hot);
+        self.spread_heat(cfg);
+    }
+
     fn spread_heat(&mut self, cfg: &Cfg) {
         refill(&mut self.is_hot, cfg.handler_count(), false);
         self.pending.extend(cfg.order().first());

@@ -193,6 +193,7 @@ impl Scan<'_> {
         }
         if is_param {
             self.note_definition(vreg, reg);
+            self.output.note_parameter(vreg);
         }
         true
     }
@@ -243,6 +244,11 @@ impl Scan<'_> {
             let entry = self.liveness.segments[id].entry;
             kept |= entry.map_or(RegSet::EMPTY, RegSet::from);
             let to = entry.map_or(self.slot_of(param), Place::Reg);
+            if self.slot_of(arg) != self.slot_of(param) {
+                self.output.note_unsaved_argument(param, None);
+            } else if self.location(arg).is_some_and(|reg| self.dirty.contains(reg)) {
+                self.output.note_unsaved_argument(param, Some(arg));
+            }
             if to == self.slot_of(arg) {
                 self.location(arg).inspect(|&reg| self.save(reg));
             } else if self.origin(arg) != Origin::Undefined {

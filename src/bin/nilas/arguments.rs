@@ -79,6 +79,9 @@ pub struct Compile {
     /// Report each pass's time on standard error
     #[arg(long)]
     pub time_passes: bool,
+    /// Allocate and lay out cold handlers as any other, to see what they earn
+    #[arg(long)]
+    ignore_cold: bool,
     /// Check the work of the passes
     #[arg(long)]
     verify: bool,
@@ -146,6 +149,7 @@ impl Compile {
             debug: self.debug(),
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            ignore_cold: self.ignore_cold,
             verify: self.verify,
             stop_after: self.stop_after.or(match self.emit {
                 Form::Mach => Some(Pass::Simplify),
