@@ -6,7 +6,7 @@ use crate::section::{Contents, Section, SectionName, size_of};
 use crate::{LocalLabel, Syntax};
 use nilas_ir::{Hook, Label, Linkage, Module, Result, Symbol, SymbolKind};
 use nilas_isa::{Machine, Text, put};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Copy, Default, Debug)]
@@ -30,6 +30,8 @@ pub struct Assembly<'a> {
     /// If the module has debug information.
     pub(crate) unit: Option<crate::dwarf::Unit>,
     labels: Mutex<Labels>,
+    /// The symbols whose addresses the unwinder reads from memory.
+    cells: Mutex<BTreeSet<Symbol>>,
 }
 
 /// The labels met so far, by function and number, and whether a block defines each.
@@ -56,7 +58,17 @@ impl<'a> Assembly<'a> {
     ) -> Result<Assembly<'a>> {
         let (names, sections) = (Names::new(module)?, elf::Sections::new(module)?);
         let unit = crate::dwarf::Unit::new(module);
-        Ok(Assembly { module, machine, syntax, options, names, sections, unit, labels: Mutex::default() })
+        Ok(Assembly {
+            module,
+            machine,
+            syntax,
+            options,
+            names,
+            sections,
+            unit,
+            labels: Mutex::default(),
+            cells: Mutex::default(),
+        })
     }
 
     /// Prints what comes before the functions.
@@ -71,6 +83,7 @@ impl<'a> Assembly<'a> {
     /// Prints the data and all else. Every function must have been printed by now.
     pub fn trailer(&self, text: &mut Text) -> Result<()> {
         self.all_data(text)?;
+        self.all_cells(text);
         self.hooks(text, HookKind::Constructor, &self.module.constructors);
         self.hooks(text, HookKind::Destructor, &self.module.destructors);
         self.module.symbols().for_each(|symbol| self.alias(text, symbol));
@@ -87,6 +100,23 @@ impl<'a> Assembly<'a> {
 
     pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
         self.labels.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Prints the name of a cell that holds a symbol's address.
+    pub(crate) fn refer_to_cell(&self, text: &mut Text, symbol: Symbol) {
+        self.cells.lock().unwrap_or_else(PoisonError::into_inner).insert(symbol);
+        put!(*text, cell_label(symbol));
+    }
+
+    fn all_cells(&self, text: &mut Text) {
+        let cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
+        if !cells.is_empty() {
+            self.sections.enter(text, Section::standard(Contents::Relocated));
+            crate::data::align(text, 8);
+        }
+        for &symbol in cells.iter() {
+            put!(*text, cell_label(symbol), ":\n\t.quad ", self.names.mention(symbol), '\n');
+        }
     }
 
     /// Where a function's entry or a piece of data goes.
@@ -149,4 +179,8 @@ impl<'a> Assembly<'a> {
             elf::bind(text, self.names.get(symbol), declaration);
         }
     }
+}
+
+fn cell_label(symbol: Symbol) -> LocalLabel {
+    LocalLabel { owner: symbol, kind: crate::printer::LabelKind::Cell, number: 0 }
 }

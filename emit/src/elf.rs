@@ -30,10 +30,11 @@ struct Family {
 const PROGBITS: &str = "@progbits";
 const NOBITS: &str = "@nobits";
 
-const FAMILIES: [Family; 12] = [
+const FAMILIES: [Family; 13] = [
     Family { name: ".text", contents: Contents::Code, kind: PROGBITS },
     Family { name: ".text.unlikely", contents: Contents::ColdCode, kind: PROGBITS },
     Family { name: ".rodata", contents: Contents::ReadOnly, kind: PROGBITS },
+    Family { name: ".gcc_except_table", contents: Contents::CallSites, kind: PROGBITS },
     Family { name: ".data", contents: Contents::Writable, kind: PROGBITS },
     Family { name: ".data.rel.ro", contents: Contents::Relocated, kind: PROGBITS },
     Family { name: ".bss", contents: Contents::Zeroed, kind: NOBITS },

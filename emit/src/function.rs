@@ -4,13 +4,14 @@ use crate::data::{align, integer_directive};
 use crate::dwarf::{Listing, Tracker};
 use crate::elf::{self, SymbolType};
 use crate::layout::{Layout, Parts, Placed, frame_after};
+use crate::lsda::CallSites;
 use crate::names::Quoted;
 use crate::printer::LabelKind;
 use crate::section::{Contents, Section};
 use crate::{Assembly, LocalLabel, Printer, Sense};
 use nilas_ir::debug::Trail;
 use nilas_ir::{Label, Result, Symbol};
-use nilas_isa::{BlockId, Code, Exit, MachineInst, Opcode, Text, ValueMap, put};
+use nilas_isa::{BlockId, Code, Exit, MachineInst, Opcode, OpcodeTraits, Operand, Text, ValueMap, put};
 
 /// Lays out and prints functions, one after another, and keeps its scratch space between them.
 #[derive(Default)]
@@ -63,8 +64,15 @@ impl Emitter {
             error: None,
         };
         let layout = &self.layout;
-        let mut writer =
-            Writer { assembly, layout, printer, section: Section::TEXT, unwind: Unwind::NoFrame, listing };
+        let mut writer = Writer {
+            assembly,
+            layout,
+            printer,
+            section: Section::TEXT,
+            unwind: Unwind::NoFrame,
+            call_sites: CallSites::default(),
+            listing,
+        };
         writer.function();
         *text = writer.printer.text;
         if let (Some((tracker, trail)), Some(listing)) = (debug, &writer.listing) {
@@ -91,6 +99,7 @@ struct Writer<'a> {
     printer: Printer<'a>,
     section: Section<'a>,
     unwind: Unwind,
+    call_sites: CallSites,
     /// Kept only for debug information.
     listing: Option<Listing>,
 }
@@ -117,6 +126,10 @@ impl<'a> Writer<'a> {
         }
         main.iter().chain(cold).for_each(|placed| self.jump_table(placed.block));
         self.constants();
+        if !self.call_sites.is_empty() {
+            self.enter(assembly.section_beside(function, Contents::CallSites));
+            self.call_sites.print(assembly, &mut self.printer);
+        }
         self.enter(Section::TEXT);
         self.report_labels();
     }
@@ -145,10 +158,14 @@ impl<'a> Writer<'a> {
         elf::begin(&mut self.printer.text, name, SymbolType::Function);
         put!(self.printer.text, "\t.cfi_startproc\n");
         self.unwind = Unwind::NoFrame;
+        if let Some(pad) = self.layout.landing_pad {
+            self.call_sites.start_part(self.assembly, &mut self.printer, blocks, pad);
+        }
         for (index, placed) in blocks.iter().enumerate() {
             self.start_block(placed);
             self.block(placed, blocks.get(index + 1).map(|next| next.block));
         }
+        self.call_sites.end_part(&mut self.printer);
         put!(self.printer.text, "\t.cfi_endproc\n");
         elf::end(&mut self.printer.text, name);
     }
@@ -185,8 +202,14 @@ impl<'a> Writer<'a> {
         let first = code.blocks[placed.block].insts.start;
         for (index, inst) in body.iter().enumerate() {
             let start = self.printer.text.0.len();
+            if self.call_sites.is_open()
+                && self.assembly.machine.info(inst).traits.contains(OpcodeTraits::CALLS)
+            {
+                self.call_sites
+                    .note_call(&mut self.printer, (index + 1 == insts.len()).then_some(placed.block));
+            }
             match inst.opcode {
-                Opcode::ENTRY => {}
+                Opcode::ENTRY => self.arrive(inst),
                 Opcode::PROLOGUE | Opcode::EPILOGUE => self.change_frame(inst, &body[index..], next),
                 _ => syntax.instruction(&mut self.printer, inst),
             }
@@ -219,6 +242,16 @@ impl<'a> Writer<'a> {
         if let Some(listing) = &mut self.listing {
             listing.add(inst, start..self.printer.text.0.len());
         }
+    }
+
+    fn arrive(&mut self, entry: &MachineInst) {
+        let frame = &self.printer.code.frame;
+        let [Operand::Address(stack), ..] = *self.printer.code.operands_of(entry) else { return };
+        if frame.is_dynamic || frame.is_realigned() {
+            let message = "`catch_jump` needs a frame of a fixed size, aligned to at most 16 bytes";
+            self.printer.fail(entry.position, message);
+        }
+        self.assembly.syntax.regain_frame(&mut self.printer, stack);
     }
 
     /// Prints a prologue or an epilogue, which is the first of the `rest` of its block.

@@ -10,6 +10,7 @@ mod dwarf;
 mod elf;
 mod function;
 mod layout;
+mod lsda;
 mod names;
 mod printer;
 mod section;

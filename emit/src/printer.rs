@@ -36,6 +36,8 @@ pub(crate) enum LabelKind {
     /// A label that the program can take the address of.
     Address = b'a',
     Fresh = b'x',
+    /// Holds the address of the symbol that owns it.
+    Cell = b'r',
     /// Before or after an instruction, for debug information.
     Moment = b'm',
     /// In a debug section.

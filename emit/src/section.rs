@@ -7,6 +7,8 @@ pub(crate) enum Contents {
     Code,
     ColdCode,
     ReadOnly,
+    /// What a function's personality reads.
+    CallSites,
     /// C strings at this alignment, which the linker may merge.
     Strings(u32),
     /// Constants of this size, which the linker may merge.

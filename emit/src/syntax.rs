@@ -38,6 +38,12 @@ pub trait Syntax: Sync {
 
     fn debug_info(&self) -> &dyn crate::DebugInfo;
 
+    /// Puts the stack and frame pointers back where the prologue left them, given the address in a slot
+    /// at which the stack pointer is. The frame is neither dynamic nor realigned.
+    fn regain_frame(&self, printer: &mut Printer, _stack: nilas_isa::Address) {
+        printer.fail(printer.module[printer.function].position, "this target has no `catch_jump`");
+    }
+
     /// Prints one entry of a jump table. The table is in read-only data, aligned to 4 bytes.
     fn table_entry(&self, printer: &mut Printer, target: LocalLabel, table: LocalLabel) {
         put!(printer.text, "\t.long ", target, '-', table, '\n');

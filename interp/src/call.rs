@@ -58,6 +58,10 @@ impl<'m> Interpreter<'m> {
         self.stack.frames.last().expect("a function is running")
     }
 
+    pub(crate) fn frames(&self) -> &[Frame<'m>] {
+        &self.stack.frames
+    }
+
     pub(crate) fn frame_mut(&mut self) -> &mut Frame<'m> {
         self.stack.frames.last_mut().expect("a function is running")
     }
@@ -77,7 +81,8 @@ impl<'m> Interpreter<'m> {
             frame.next += 1;
             let (function, value) = (frame.function, frame.current());
             self.fuel = self.fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
-            self.execute(function, value).map_err(|stop| stop.at(function.text_position(function.position(value))))?;
+            self.execute(function, value)
+                .map_err(|stop| stop.at(function.text_position(function.position(value))))?;
         }
         Ok(std::mem::take(&mut self.stack.results))
     }
@@ -86,8 +91,8 @@ impl<'m> Interpreter<'m> {
     pub(crate) fn execute_call(&mut self, function: &'m Function, call: Value) -> Result<()> {
         let (&callee, arguments) = function.operands(call).split_first().expect("a call has a callee");
         let callee = self.image.callee(&self.memory, self.get(callee).observe("the callee")? as u64)?;
-        let signature = &function.calls[function[call].get()].signature;
-        let arguments = self.pass(signature, self.get_all(arguments))?;
+        let signature = &function.calls[function[call].get()].callee_signature();
+        let arguments = self.pass(signature, self.get_all(&arguments[..signature.params.len()]))?;
         if function[call].op == Op::TailCall {
             self.leave_frame();
         }
@@ -128,7 +133,13 @@ impl<'m> Interpreter<'m> {
         let module = self.module;
         let (Some(function), Some(info)) = (module.bodies[symbol].as_deref(), module[symbol].as_function())
         else {
-            let result = self.call_library(module.name(symbol), &arguments.values)?;
+            let result = match (module.name(symbol), &arguments.values[..]) {
+                ("_Unwind_RaiseException", [_]) if !self.is_caught() => crate::unwind::END_OF_STACK,
+                ("_Unwind_RaiseException" | "_Unwind_ForcedUnwind" | "_Unwind_Resume", [thrown, ..]) => {
+                    return self.unwind(thrown.clone());
+                }
+                (name, values) => self.call_library(name, values)?,
+            };
             arguments.copies.iter().for_each(|&copy| self.memory.free(copy));
             let fit = |param: &Param| Datum::partly_known(param.ty, result, 0);
             return self.deliver(site.results.iter().map(fit).collect());
@@ -195,6 +206,11 @@ impl<'m> Interpreter<'m> {
             return Ok(());
         };
         let (function, waiting) = (frame.function, frame.current());
+        if let Some(site) = frame.catching_site() {
+            results.truncate(site.callee_signature().results.len());
+            results.push(Datum::known(0));
+            results.resize(site.signature.results.len(), Datum::Poison);
+        }
         let datum = match results.len() {
             1 => results.swap_remove(0),
             _ => Datum::Record { tag: 0, fields: results.into() },

@@ -84,6 +84,7 @@ impl<'m> Interpreter<'m> {
             Op::Alias => operands[0].clone(),
             Op::Get => self.frame().values[variable()].clone(),
             Op::ThreadLocal => Datum::address(self.image.address(inst.get())),
+            Op::TypeId => crate::unwind::type_id(inst.get()),
             Op::Load => self.memory.load(aligned(inst, &operands[0])?, inst.ty)?,
             Op::Atomic | Op::CompareSwap => self.update(inst, operands)?,
             Op::Alloca => {

@@ -16,6 +16,7 @@ mod memory;
 mod printf;
 mod record;
 mod stop;
+mod unwind;
 
 pub use datum::Datum;
 pub use stop::Stop;

@@ -76,6 +76,8 @@ pub struct FunctionInfo {
     pub effects: Effects,
     pub inline: Inline,
     pub keeps_frame_pointer: bool,
+    /// The function that the unwinder asks what this one's calls catch.
+    pub personality: Option<Symbol>,
     /// Instruction-set extensions that it may use, by LLVM's names.
     pub features: Vec<String>,
 }
@@ -279,11 +281,14 @@ impl Module {
     /// All that is known of a `call` or `tail_call`, from its site and its callee.
     #[inline]
     pub fn call_effects(&self, function: &Function, call: Value) -> Effects {
-        let effects = function.calls[function[call].get()].effects;
+        let site = &function.calls[function[call].get()];
         let callee = &function[function.operands(call)[0]];
         let declared =
             (callee.op == Op::Symbol).then(|| self[callee.get::<Symbol>()].as_function()).flatten();
-        declared.map_or(effects, |info| effects.and(info.effects))
+        let effects = declared.map_or(site.effects, |info| site.effects.and(info.effects));
+        // A callee that never returns may still throw, and then this call goes on.
+        let only_throws = effects.never_returns && site.catch.is_some();
+        if only_throws { Effects { never_returns: false, is_cold: true, ..effects } } else { effects }
     }
 }
 

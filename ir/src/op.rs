@@ -245,6 +245,10 @@ operations! {
     Asm          "asm"           () -> Declared [Asm] LIST READS WRITES;
     /// One of several results, by index.
     Result       "result"        (Any) -> Declared [Number];
+    /// The selector with which a call catches the type that a symbol describes.
+    TypeId       "type_id"       () -> I32 [Symbol];
+    /// Only legalising makes it: the results that control brings along an edge of `unwinds`.
+    Arrive       "arrive"        () -> Declared [Call] LIST READS WRITES;
 
     /// An immutable record of the member's variant, from its fields.
     Record       "record"        () -> Declared [Member] LIST;
@@ -262,6 +266,8 @@ operations! {
     Return       "return"        () -> Nothing LIST EXIT;
     /// A call that is sure to reuse the caller's frame.
     TailCall     "tail_call"     () -> Nothing [Call] LIST READS WRITES EXIT;
+    /// Only legalising makes it: takes edge 1 if the call just before it threw, else edge 0.
+    Unwinds      "unwinds"       () -> Nothing [Call] EXIT;
     Trap         "trap"          () -> Nothing EXIT;
     Unreachable  "unreachable"   () -> Nothing EXIT;
 }

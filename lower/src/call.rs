@@ -21,31 +21,51 @@ pub fn call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
     frame.align = frame.align.max(arguments.stack_align);
     pass_arguments(selector, call, &arguments, Anchor::Outgoing);
 
-    let results = selector.assign_results(signature)?;
-    let mut raw_results = SmallVec::<[RawResult; 2]>::new();
-    let first = selector.result_regs(call).index();
+    let mut clobbers = selector.clobbers_of(call);
+    let raw_results = match selector.catching_site() {
+        Some(site) => {
+            clobbers |= selector.lost_by_catching(site);
+            RawResults::new()
+        }
+        None => gather_results(selector, call)?,
+    };
+    selector.tables.operands.push(Operand::Clobbers(clobbers));
     let callee = selector.function.operands(call)[0];
+    selector.emit_call(callee);
+    selector.append_gathered();
+    finish_results(selector, raw_results)
+}
+
+/// Gathers the definitions of a `call` or an `arrive`.
+pub fn gather_results<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<RawResults> {
+    let signature = selector.signature_of(call);
+    let results = selector.assign_results(signature)?;
+    let mut raw_results = RawResults::new();
+    let first = selector.result_regs(call).index();
+    let callee = selector.function.operands(call).first();
     for (index, (&location, &result)) in results.locations.iter().zip(&signature.results).enumerate() {
         let mut vreg = VReg::new(first + index);
         let Location::Reg(reg) = location else {
             raw_results.push(RawResult::FloatStack { to: vreg });
             continue;
         };
-        if needs_masking(result, || selector.is_local(callee)) {
+        if needs_masking(result, || callee.is_some_and(|&callee| selector.is_local(callee))) {
             let to = std::mem::replace(&mut vreg, selector.new_reg(Type::I8));
             raw_results.push(RawResult::Bit { from: vreg, to });
         }
         selector.tables.operands.push(Operand::fixed(vreg, Role::Def, reg));
     }
-    let clobbers = selector.clobbers_of(call);
-    selector.tables.operands.push(Operand::Clobbers(clobbers));
-    selector.emit_call(callee);
-    selector.append_gathered();
+    Ok(raw_results)
+}
+
+pub type RawResults = SmallVec<[RawResult; 2]>;
+
+pub fn finish_results<'a>(selector: &mut impl Select<'a>, raw_results: RawResults) -> Result<()> {
     raw_results.into_iter().try_for_each(|raw| finish_result(selector, raw))
 }
 
 /// A result that is not yet as its users expect it.
-enum RawResult {
+pub enum RawResult {
     FloatStack { to: VReg },
     Bit { from: VReg, to: VReg },
 }

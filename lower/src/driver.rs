@@ -4,7 +4,7 @@
 //! some rule asked for its value in a register. Whatever all its users folded is skipped.
 
 use crate::lowering::Tables;
-use crate::{InstructionSet, Lowering, Select, asm, call, entry};
+use crate::{InstructionSet, Lowering, Select, asm, call, entry, exceptions};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use nilas_ir::{
     Flags, Function, HandlerId, Linear, Module, Op, Passing, Result, Signature, Symbol, Type, Value,
@@ -89,6 +89,7 @@ fn clear(code: &mut Code) {
     code.pool.clear();
     code.strings.clear();
     code.labels.clear();
+    code.exceptions.clear();
     code.insts.clear();
     code.operands.clear();
     code.edges.clear();
@@ -157,6 +158,12 @@ fn select_inst<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
     let inst = &selector.function[value];
     let selected = match inst.op {
         Op::Call => return call::call(selector, value),
+        Op::Arrive => return exceptions::arrive(selector, value),
+        Op::TypeId => {
+            let number = exceptions::type_id(selector, inst.get());
+            selector.define(value, number);
+            Some(())
+        }
         Op::Asm => return asm::inline_asm(selector, value),
         Op::Result => {
             let first = selector.result_regs(inst.args[0]);
@@ -177,6 +184,7 @@ fn select_exit<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<Exit>
     };
     let exit = match inst.op {
         Op::Jump => return Ok(Exit::Jump),
+        Op::Unwinds => return Ok(selector.unwinds(inst)),
         Op::Unreachable => return Ok(Exit::Stop),
         Op::Return => return call::return_from(selector, value).map(|()| Exit::Leave),
         Op::TailCall => return call::tail_call(selector, value).map(|()| Exit::Leave),

@@ -7,6 +7,7 @@ mod asm;
 mod call;
 mod driver;
 mod entry;
+mod exceptions;
 mod extension;
 mod homes;
 pub mod legalize;

@@ -118,6 +118,8 @@ impl Inliner {
         let is_accepted = limit.is_none_or(|limit| body.size <= limit.saturating_add(savings(f, call, body)))
             && self.growth + body.size < room
             && call_site.signature == callee.signature
+            && call_site.catch.is_none()
+            && callee.personality.is_none_or(|personality| caller.personality == Some(personality))
             && callee.features.iter().all(|feature| caller.features.contains(feature));
         if is_accepted {
             self.growth += body.size + 1;

@@ -10,7 +10,7 @@ use crate::fold::Fold;
 use crate::hoist::Hoister;
 use crate::inline::{self, Inliner};
 use crate::promote::Promote;
-use crate::references::named_symbol;
+use crate::references::{named_symbol, unwinding_symbols};
 use crate::sink::Sinker;
 use crate::summary::{self, Summaries, Summary};
 use crate::sweep::Sweep;
@@ -151,6 +151,7 @@ impl Scratch {
             }
         }
         job.references = passes.sweep.live.iter().filter_map(|value| named_symbol(&unit.f[value])).collect();
+        job.references.extend(unwinding_symbols(unit.module, unit.symbol, unit.f));
         if job.is_referenced && (unit.is_raw || is_forced(module, job.symbol)) {
             passes.summarise(unit, &mut job.summary);
             if summary::is_exact(module, job.symbol) {

@@ -26,10 +26,17 @@ struct Uses {
 #[inline]
 pub fn named_symbol(inst: &Inst) -> Option<Symbol> {
     match inst.op {
-        Op::Symbol | Op::ThreadLocal => Some(inst.get()),
+        Op::Symbol | Op::ThreadLocal | Op::TypeId => Some(inst.get()),
         Op::Label => Some(inst.get::<Label>().function),
         _ => None,
     }
+}
+
+/// The symbols that a function's table of calls may name.
+pub fn unwinding_symbols(module: &Module, symbol: Symbol, f: &Function) -> impl Iterator<Item = Symbol> {
+    let personality = module[symbol].as_function().and_then(|info| info.personality);
+    let sites = personality.into_iter().flat_map(|_| f.calls.values());
+    sites.flat_map(|site| site.caught_types()).chain(personality)
 }
 
 fn is_droppable(module: &Module, symbol: Symbol) -> bool {
@@ -64,7 +71,7 @@ impl References {
         let mut references = References { of: SecondaryMap::new(), roots, uses: SecondaryMap::new() };
         for symbol in module.symbols() {
             references.of[symbol] = match &module.bodies[symbol] {
-                Some(body) => references.scan(body),
+                Some(body) => references.scan(body, unwinding_symbols(module, symbol, body).collect()),
                 None => declared_references(&module[symbol].kind),
             };
         }
@@ -74,8 +81,7 @@ impl References {
         references
     }
 
-    fn scan(&mut self, f: &Function) -> Vec<Symbol> {
-        let mut symbols = Vec::new();
+    fn scan(&mut self, f: &Function, mut symbols: Vec<Symbol>) -> Vec<Symbol> {
         for (value, inst) in &f.insts {
             symbols.extend(named_symbol(inst));
             if matches!(inst.op, Op::Call | Op::TailCall)

@@ -70,10 +70,9 @@ fn find(f: &Function, handler: HandlerId) -> Option<TailSite> {
     if f[exit].op == Op::TailCall {
         return Some(TailSite { handler, index: body.len() });
     }
-    let index = body
-        .iter()
-        .rposition(|&value| f[value].op != Op::Result)
-        .filter(|&index| f[body[index]].op == Op::Call)?;
+    let index = body.iter().rposition(|&value| f[value].op != Op::Result).filter(|&index| {
+        f[body[index]].op == Op::Call && f.calls[f[body[index]].get::<CallId>()].catch.is_none()
+    })?;
     let is_result = |(place, &value): (usize, &Value)| match f[value] {
         Inst { op: Op::Result, args, attribute, .. } => args[0] == body[index] && attribute == place as u64,
         _ => value == body[index] && place == 0,

@@ -229,7 +229,7 @@ fn heads_loop(code: &Code, block: BlockId) -> bool {
 }
 
 fn may_fall_through(code: &Code, block: BlockId, edge: &BlockEdge) -> bool {
-    matches!(code.blocks[block].exit, Exit::Jump | Exit::Branch)
+    matches!(code.blocks[block].exit, Exit::Jump | Exit::Branch | Exit::Call(_))
         && code.blocks[block].is_cold == code.blocks[edge.target].is_cold
         && !is_void(code, edge.target)
 }

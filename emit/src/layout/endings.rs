@@ -1,6 +1,7 @@
 //! Given the order of the blocks, decides how each ends: by falling through, by a branch or a jump, or
 //! with a copy of a small block in place of the jump. Also picks the blocks to align.
 
+use super::thread::is_void;
 use super::{Branch, Layout, Parts, Placed};
 use crate::Sense;
 use nilas_isa::{BlockEdge, BlockId, Code, Exit, Machine, Opcode, OpcodeTraits};
@@ -147,13 +148,15 @@ impl Layout {
 }
 
 fn falls_through(code: &Code, placed: &Placed) -> bool {
-    placed.jump.is_none() && matches!(code.blocks[placed.block].exit, Exit::Jump | Exit::Branch)
+    placed.jump.is_none()
+        && matches!(code.blocks[placed.block].exit, Exit::Jump | Exit::Branch | Exit::Call(_))
 }
 
 fn ending(code: &Code, Site { block, next }: Site) -> Placed {
     let is_cold = code.blocks[block].is_cold;
     let (branch, onward) = match (code.blocks[block].exit, code.edges_of(block)) {
-        (Exit::Jump, [edge]) => (None, Some(edge.target)),
+        (Exit::Call(_), [edge, _]) if is_void(code, edge.target) => (None, None),
+        (Exit::Jump, [edge]) | (Exit::Call(_), [edge, _]) => (None, Some(edge.target)),
         (Exit::Branch, [taken, other]) => {
             // The branch goes along the edge that least wants to be the one that follows it.
             let wish = |edge: &BlockEdge| match code.blocks[edge.target] {

@@ -6,6 +6,7 @@
 
 mod chains;
 mod endings;
+mod landings;
 mod relax;
 mod share;
 mod thread;
@@ -62,6 +63,8 @@ pub(crate) struct Layout {
     placed: Vec<Placed>,
     /// The index in `placed` at which the second section starts.
     split: usize,
+    /// One of the blocks that the unwinder enters.
+    pub landing_pad: Option<BlockId>,
     /// Sorted.
     addressed: Vec<AddressedBlock>,
     /// The blocks that some branch, jump or table names.
@@ -84,6 +87,10 @@ impl Layout {
         let Assembly { machine, syntax, options, .. } = *assembly;
         let optimizes = options.optimizes_layout && code.blocks.len() > 1;
         self.sharer.tails.clear();
+        let catches = code.blocks.values().any(|block| matches!(block.exit, Exit::Call(_)));
+        if catches {
+            landings::drop_arrivals(code);
+        }
         self.threader.thread(code);
         if optimizes && self.sharer.share(code, machine, self.threader.reached()) {
             self.threader.thread(code);
@@ -91,6 +98,10 @@ impl Layout {
         self.order.clear();
         self.order.extend(self.threader.reached());
         self.find_addressed(code);
+        self.landing_pad = None;
+        if catches {
+            self.find_landings(code);
+        }
         if optimizes {
             self.chains.arrange(code, &mut self.order);
         } else {
@@ -163,9 +174,12 @@ impl Layout {
         self.targets.clear();
         for placed in &self.placed {
             self.targets.extend(placed.branch.map(|branch| branch.target).into_iter().chain(placed.jump));
-            if let Exit::Table(_) = code.blocks[placed.block].exit {
-                self.targets.extend(code.edges_of(placed.block).iter().map(|edge| edge.target));
-            }
+            let named = match code.blocks[placed.block].exit {
+                Exit::Table(_) => code.edges_of(placed.block),
+                Exit::Call(_) => &code.edges_of(placed.block)[1..],
+                _ => &[],
+            };
+            self.targets.extend(named.iter().map(|edge| edge.target));
         }
     }
 

@@ -88,7 +88,7 @@ fn sequel_of(code: &Code, block: BlockId) -> Option<Sequel> {
             let target = code.edges_of(block)[0].target;
             Some(forwards_to(code, target).unwrap_or(target))
         }
-        Exit::Branch | Exit::Table(_) | Exit::Indirect(_) => return None,
+        Exit::Branch | Exit::Table(_) | Exit::Indirect(_) | Exit::Call(_) => return None,
     };
     Some(Sequel { target, is_cold })
 }

@@ -232,6 +232,7 @@ impl<'a> Reader<'_, 'a> {
             effects: prototype.with_copies(attributes.effects()),
             inline: attributes.inline,
             keeps_frame_pointer: attributes.frame_pointer == FramePointer::Always,
+            personality: None,
             features: features
                 .map(|index| self.unit.feature_lists[index as usize].clone())
                 .unwrap_or_default(),

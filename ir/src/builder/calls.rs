@@ -15,7 +15,13 @@ impl CallSite {
     /// A call of which nothing else is known.
     #[inline]
     pub fn new(signature: Signature) -> CallSite {
-        CallSite { signature, effects: Effects::default(), inline: Inline::Auto, may_reuse_frame: false }
+        CallSite {
+            signature,
+            effects: Effects::default(),
+            inline: Inline::Auto,
+            may_reuse_frame: false,
+            catch: None,
+        }
     }
 }
 

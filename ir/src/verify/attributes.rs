@@ -57,7 +57,9 @@ impl<'a> Checker<'a> {
                 require!(FloatCond::from_repr(inst.attribute as u8).is_some(), "`fcmp` has no condition")
             }
             Op::Offset | Op::Index => {}
-            Op::Param | Op::Alias => return Err(refuse!("`{name}` cannot stand in a handler")),
+            Op::Param | Op::Alias | Op::Arrive | Op::Unwinds => {
+                return Err(refuse!("`{name}` cannot stand in a handler"));
+            }
             Op::Return => {
                 let types = self.signature.results.iter().map(|result| result.ty);
                 self.values(self.list(inst), types, "result", |_| "this function".into())?;
@@ -102,6 +104,7 @@ impl<'a> Checker<'a> {
                 );
             }
             Op::Asm => self.asm(inst)?,
+            Op::TypeId => self.exception_type(inst.get())?,
             Op::Result => self.projection(inst)?,
             Op::Record | Op::Tag | Op::Field => self.member(inst, last)?,
             _ => {}
@@ -139,6 +142,8 @@ impl<'a> Checker<'a> {
     fn call(&mut self, inst: &Inst) -> Result<()> {
         let signature = self.site(inst)?;
         check_signature(self.module, signature)?;
+        let site = &self.function.calls[inst.get::<CallId>()];
+        site.catch.as_deref().map_or(Ok(()), |catch| self.catch(inst.op, site, catch))?;
         let (&callee, args) =
             self.list(inst).split_first().ok_or_else(|| refuse!("the call has no callee"))?;
         if self.use_of(callee)? != Type::PTR {

@@ -2,7 +2,10 @@
 
 use super::{refuse, require};
 use crate::analysis::{Cfg, Dominators};
-use crate::{Error, Function, HandlerId, Inst, Module, Op, Result, Signature, Traits, Type, Value};
+use crate::{
+    Error, Function, FunctionInfo, HandlerId, Inst, Module, Op, Result, Signature, Symbol, Traits, Type,
+    Value,
+};
 use cranelift_entity::EntityRef;
 
 #[derive(Default)]
@@ -22,6 +25,7 @@ struct Definition {
 pub(super) struct Checker<'a> {
     pub module: &'a Module,
     pub signature: &'a Signature,
+    pub personality: Option<Symbol>,
     pub function: &'a Function,
     definitions: &'a mut [Definition],
     /// The current handler's subtree in the preorder.
@@ -30,11 +34,12 @@ pub(super) struct Checker<'a> {
 
 pub(super) fn check(
     module: &Module,
-    signature: &Signature,
+    info: &FunctionInfo,
     function: &Function,
     scratch: &mut Scratch,
 ) -> Result<()> {
     let Scratch { cfg, dominators, definitions } = scratch;
+    let &FunctionInfo { ref signature, personality, .. } = info;
     require!(!function.handlers.is_empty(), "the function has no entry handler");
     let declared = signature.params.iter().map(|param| Some(param.ty));
     let defined = function.params(HandlerId::ENTRY).iter().map(|&param| Some(function.insts.get(param)?.ty));
@@ -45,7 +50,7 @@ pub(super) fn check(
     definitions.clear();
     definitions.resize(function.insts.len(), Definition::default());
 
-    let mut checker = Checker { module, signature, function, definitions, scope: 0..0 };
+    let mut checker = Checker { module, signature, personality, function, definitions, scope: 0..0 };
     for &handler in dominators.preorder() {
         checker.scope = dominators.span(handler);
         checker.handler(handler)?;

@@ -101,6 +101,7 @@ fn check_symbol(module: &Module, symbol: Symbol, declaration: &Declaration) -> R
             }
             let Signature { params, fixed_params, .. } = &info.signature;
             require!(fixed_params.is_none_or(|fixed| fixed as usize == params.len()), "`...` must come last");
+            info.personality.map_or(Ok(()), |symbol| check_function(module, symbol))?;
             check_signature(module, &info.signature)
         }
         SymbolKind::Data(data) => check_data(module, data),

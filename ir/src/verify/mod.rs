@@ -7,6 +7,7 @@ mod attributes;
 mod body;
 mod debug;
 mod declarations;
+mod exceptions;
 mod exits;
 mod types;
 
@@ -33,9 +34,13 @@ pub fn verify_function(module: &Module, symbol: Symbol, function: &Function) -> 
         return Err(refuse!("only a function can have a body"));
     };
     SCRATCH
-        .with_borrow_mut(|scratch| body::check(module, &info.signature, function, scratch))
-        .and_then(|()| function.trail.as_ref().map_or(Ok(()), |trail| debug::check_trail(module, function, trail)))
-        .map_err(|error| error.placed_in(function).in_function(module.name(symbol)).or_at(declaration.position))
+        .with_borrow_mut(|scratch| body::check(module, info, function, scratch))
+        .and_then(|()| {
+            function.trail.as_ref().map_or(Ok(()), |trail| debug::check_trail(module, function, trail))
+        })
+        .map_err(|error| {
+            error.placed_in(function).in_function(module.name(symbol)).or_at(declaration.position)
+        })
 }
 
 /// An error whose position is filled in on the way out.

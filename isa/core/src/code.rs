@@ -25,6 +25,7 @@ pub struct Code {
     /// Names of runtime functions, and templates of inline assembly.
     pub strings: PrimaryMap<StringId, String>,
     pub labels: LabelTable,
+    pub exceptions: crate::Exceptions,
     // The pools that spans point into. Their order means nothing. All but `edges` may hold unused entries.
     pub insts: Vec<MachineInst>,
     pub operands: Vec<Operand>,
@@ -68,6 +69,9 @@ pub enum Exit {
     /// Its last instruction jumps to a label; these `cases` give each label number's edge. A function
     /// has at most one such block, so a label's address is that of its edge's target.
     Indirect(Span),
+    /// Its last instruction is a call that defines nothing. Edge 0 is its return, and edge 1 an exception.
+    /// Until layout, each leads to a block of its own that starts with `ENTRY`.
+    Call(crate::Landing),
     /// Its last instruction is a return or a tail call. The epilogue goes before it.
     Leave,
     /// Control does not reach its end.
@@ -107,7 +111,9 @@ pub struct MachineInst {
 pub struct Opcode(pub u16);
 
 impl Opcode {
-    /// Defines the register arguments, each in its demanded register. It prints nothing.
+    /// Defines the register arguments, each in its demanded register, or what arrives after a call. It
+    /// prints nothing, unless its first operand is the address in the frame at which the stack pointer
+    /// arrives.
     pub const ENTRY: Opcode = Opcode(0);
     /// Copies `size` bytes or more to its first operand from its second, within one register class.
     /// After allocation either may be `Spilled`. It changes no flags.

@@ -2,6 +2,7 @@
 
 mod code;
 mod convention;
+mod exceptions;
 mod frame;
 mod operand;
 mod print;
@@ -13,6 +14,7 @@ mod values;
 
 pub use code::*;
 pub use convention::*;
+pub use exceptions::*;
 pub use frame::*;
 pub use operand::*;
 pub use print::print_code;

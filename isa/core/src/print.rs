@@ -65,7 +65,7 @@ impl Dump<'_> {
         }
         let edges = list(code.edges_of(id).iter().map(|edge| self.edge(edge)));
         match block.exit {
-            Exit::Jump | Exit::Branch => writeln!(f, "    -> {edges}"),
+            Exit::Jump | Exit::Branch | Exit::Call(_) => writeln!(f, "    -> {edges}"),
             Exit::Table(cases) | Exit::Indirect(cases) => {
                 let cases =
                     code.cases[cases.range()].iter().map(|case| format!("{} => {}", case.value, case.edge));

@@ -161,6 +161,15 @@ pub fn epilogue(printer: &mut Printer) {
     }
 }
 
+pub fn regain(printer: &mut Printer, stack: nilas_isa::Address) {
+    let Some((_, offset)) = locate(printer, stack.anchor) else { return };
+    put!(printer.text, "\tsubq $", offset + i64::from(stack.offset), ", %rsp\n");
+    if printer.code.frame.has_frame_pointer {
+        let shape = Shape::of(&printer.code.frame);
+        put!(printer.text, "\tleaq ", shape.allocated_bytes + shape.pushed_bytes - 16, "(%rsp), %rbp\n");
+    }
+}
+
 pub fn describe(printer: &mut Printer) {
     let shape = Shape::of(&printer.code.frame);
     if printer.code.frame.has_frame_pointer {

@@ -42,6 +42,10 @@ impl Syntax for X86_64 {
         frame::describe(printer);
     }
 
+    fn regain_frame(&self, printer: &mut Printer, stack: nilas_isa::Address) {
+        frame::regain(printer, stack);
+    }
+
     fn describe_no_frame(&self, printer: &mut Printer) {
         frame::describe_none(printer);
     }

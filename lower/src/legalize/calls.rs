@@ -99,7 +99,8 @@ impl Rewriter<'_> {
         let operands = self.values(inst.list);
         let mut list = self.function.list(&operands[..1]);
         list.extend(block, &mut self.function.lists);
-        let mut site = CallSite { signature: plan.signature.clone(), ..self.function.calls[inst.get()] };
+        let mut site =
+            CallSite { signature: plan.signature.clone(), ..self.function.calls[inst.get()].clone() };
         site.may_reuse_frame &= block.is_none();
         for (&arg, form) in operands[1..].iter().zip(&plan.forms) {
             match *form {

@@ -75,6 +75,7 @@ fn compared_length(module: &Module, function: &Function, call: &Inst) -> Option<
 
 impl Rewriter<'_> {
     pub fn combine_idioms(&mut self, handler: HandlerId) {
+        let ends_with_call = self.function[self.function.exit(handler)].op == Op::Unwinds;
         let body = self.function[handler].body.take();
         self.current = handler;
         // Memory has not changed since these.
@@ -94,7 +95,7 @@ impl Rewriter<'_> {
             let new = match inst.op {
                 Op::Or => self.combine_loads(value, &mut fresh_loads),
                 Op::Icmp => self.test_for_one_bit(inst),
-                Op::Call => self.compare_inline(inst),
+                Op::Call if !ends_with_call => self.compare_inline(inst),
                 _ => None,
             };
             match new {

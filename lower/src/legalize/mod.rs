@@ -6,7 +6,8 @@
 //! - no `copy`, `move`, `fill`, `va_arg`, `va_struct` or `va_copy`;
 //! - no C struct among parameters, and no more results than fit in registers;
 //! - no `switch` but jump tables: an `i64` index, `in_range`, and a case for each of `0..n` in order;
-//! - at most one `jump_indirect`.
+//! - at most one `jump_indirect`;
+//! - no call that catches, but `unwinds` and `arrive`.
 //!
 //! Unreachable handlers are left in no particular state. One scan finds the handlers that need work,
 //! and only those are rebuilt. It also spots the idioms that a machine does in fewer instructions.
@@ -17,6 +18,7 @@ mod clusters;
 mod conversions;
 mod dispatch;
 mod division;
+mod exceptions;
 mod floats;
 mod idioms;
 mod integers;
@@ -31,6 +33,7 @@ mod switches;
 mod target;
 mod varargs;
 
+pub(crate) use exceptions::landing_label;
 pub use runtime::declare_runtime;
 pub use target::{Abi, Leaf, SaveArea, StructClass, StructPart, Target, VaList, leaves};
 
@@ -45,6 +48,7 @@ use short_circuit::ShortCircuit;
 pub struct Legalizer {
     cfg: Cfg,
     short_circuit: ShortCircuit,
+    exception_edges: exceptions::ExceptionEdges,
     needs_work: Vec<bool>,
     idiom_suspects: Vec<HandlerId>,
     indirect_jumps: usize,
@@ -64,6 +68,20 @@ impl Legalizer {
         target: &dyn Target,
     ) -> Result<&'a Signature> {
         let declared = &module[symbol].as_function().expect("only a function has a body").signature;
+        self.exception_edges.fuse(module, symbol, function, &mut self.cfg);
+        self.rewrite(module, symbol, function, target, declared)?;
+        self.exception_edges.move_results(function);
+        Ok(if self.reshapes_values { &self.signature } else { declared })
+    }
+
+    fn rewrite(
+        &mut self,
+        module: &Module,
+        symbol: Symbol,
+        function: &mut Function,
+        target: &dyn Target,
+        declared: &Signature,
+    ) -> Result<()> {
         self.survey(module, function, target);
         let mut combiner = Rewriter::new(module, function, target, module[symbol].position);
         self.idiom_suspects.drain(..).for_each(|handler| combiner.combine_idioms(handler));
@@ -72,13 +90,13 @@ impl Legalizer {
         let needs_rewriting =
             self.reshapes_values || self.indirect_jumps > 1 || self.needs_work.contains(&true);
         if !needs_rewriting && !self.has_compound_branch {
-            return Ok(declared);
+            return Ok(());
         }
         self.cfg.compute(function);
         if self.has_compound_branch {
             self.short_circuit.run(function, &self.cfg);
             if !needs_rewriting {
-                return Ok(declared);
+                return Ok(());
             }
             self.cfg.compute(function);
         }
@@ -95,8 +113,7 @@ impl Legalizer {
                 rewriter.rebuild(handler);
             }
         }
-        rewriter.finish()?;
-        Ok(if self.reshapes_values { &self.signature } else { declared })
+        rewriter.finish()
     }
 
     fn survey(&mut self, module: &Module, function: &Function, target: &dyn Target) {

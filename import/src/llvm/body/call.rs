@@ -45,6 +45,7 @@ impl Body<'_, '_> {
             self.agree_with_callee(inst.get(), convention, &mut prototype)?;
         }
         let site = CallSite {
+            catch: None,
             signature: prototype.signature(self.types, self.unit.arch)?,
             effects: prototype.with_copies(attributes.effects()),
             inline: attributes.inline,

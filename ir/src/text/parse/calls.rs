@@ -3,7 +3,7 @@
 //! A direct call without an arrow has its callee's signature. Any other has the one that it spells out.
 
 use super::body::{BodyReader, Results};
-
+use super::exceptions::CATCH_WORDS;
 use super::operands::Operand;
 use crate::text::lexer::Kind;
 use crate::{Access, CallSite, InlineAsm, Op, Param, Passing, Result, Signature, Type, Value};
@@ -55,6 +55,7 @@ impl<'s> BodyReader<'_, 's> {
             );
         }
         self.site_attributes(&mut site)?;
+        let site = self.catch(site, &mut args)?;
         if op == Op::TailCall {
             self.builder.tail_call_with(site, callee, &args);
             return Ok(Results::new());
@@ -87,7 +88,7 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     fn site_attributes(&mut self, site: &mut CallSite) -> Result<()> {
-        while self.input.is(Kind::Word) {
+        while self.input.word().is_some_and(|word| !CATCH_WORDS.contains(&word)) {
             if self.input.eat_word("may_reuse_frame") {
                 site.may_reuse_frame = true;
             } else if !self.input.eat_call_attribute(&mut site.effects, &mut site.inline)? {

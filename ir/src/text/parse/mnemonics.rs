@@ -21,7 +21,8 @@ pub struct Mnemonic {
 
 /// The operations that the text never names: they are operands, names and assignments there.
 fn is_implicit(op: Op) -> bool {
-    op.is_constant() && op != Op::Slot || matches!(op, Op::Param | Op::Alias | Op::Get | Op::Set | Op::Result)
+    op.is_constant() && op != Op::Slot
+        || matches!(op, Op::Param | Op::Alias | Op::Get | Op::Set | Op::Result | Op::Arrive | Op::Unwinds)
 }
 
 pub fn operation_named(name: &str) -> Option<Op> {

@@ -6,6 +6,7 @@
 mod body;
 mod calls;
 mod data;
+mod exceptions;
 mod exits;
 mod input;
 mod instructions;

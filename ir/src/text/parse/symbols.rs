@@ -114,6 +114,9 @@ impl Input<'_> {
                 ("group", _) => declaration.group = Some(self.utf8_string()?),
                 ("thread_local", SymbolKind::Data(data)) => data.is_thread_local = true,
                 ("frame_pointer", SymbolKind::Function(info)) => info.keeps_frame_pointer = true,
+                ("personality", SymbolKind::Function(info)) => {
+                    info.personality = Some(self.parenthesized(|input| input.symbol(module))?);
+                }
                 ("features", SymbolKind::Function(info)) => {
                     self.expect(Kind::OpenParen, "`(`")?;
                     info.features = self.strings(Kind::CloseParen)?;

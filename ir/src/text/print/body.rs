@@ -6,8 +6,8 @@ use super::phantoms::Phantoms;
 use super::{Printer, commas, strings};
 use crate::text::literal::{float, quoted};
 use crate::{
-    Access, AliasClass, AsmId, Attribute, CallId, CasesId, Edge, FloatCond, HandlerId, Inst, IntCond, Label,
-    Op, Ordering, Outcome, Param, Place, Signature, SlotId, Symbol, Type, Value, Variable,
+    Access, AliasClass, AsmId, Attribute, CallId, CasesId, Catch, Clause, Edge, FloatCond, HandlerId, Inst,
+    IntCond, Label, Op, Ordering, Outcome, Param, Place, Signature, SlotId, Symbol, Type, Value, Variable,
 };
 use cranelift_entity::EntityRef;
 use std::fmt::{Display, Formatter, Result, from_fn};
@@ -119,7 +119,7 @@ impl BodyPrinter<'_> {
             Attribute::Variable => write!(out, "{separator}{}", inst.get::<Variable>()),
             Attribute::Access => self.access(out, inst.get()),
             Attribute::Cases => self.arms(out, inst, edges),
-            _ if matches!(inst.op, Op::Jump | Op::Branch) => {
+            _ if matches!(inst.op, Op::Jump | Op::Branch | Op::Unwinds) => {
                 write!(out, "{separator}{}", commas(edges.iter().map(|edge| self.edge(edge))))
             }
             _ => Ok(()),
@@ -176,7 +176,9 @@ impl BodyPrinter<'_> {
     fn call(&self, out: &mut Formatter, inst: &Inst, operands: &[Value]) -> Result {
         let Some((&callee, args)) = operands.split_first() else { return Ok(()) };
         let site = &self.function.calls[inst.get::<CallId>()];
-        let Signature { params, results, fixed_params } = &site.signature;
+        let signature = site.callee_signature();
+        let Signature { params, results, fixed_params, .. } = &*signature;
+        let (args, cell) = args.split_at(args.len() - (site.signature.params.len() - params.len()));
         let declared = Some(&self.function[callee]).filter(|callee| callee.op == Op::Symbol);
         let declared = declared.and_then(|callee| self.printer.module[callee.get::<Symbol>()].as_function());
         let agreed = declared.map(|info| &info.signature).filter(|declared| {
@@ -205,7 +207,28 @@ impl BodyPrinter<'_> {
             self.printer.results(out, results)?;
         }
         self.printer.call_attributes(out, site.effects, site.inline)?;
-        out.write_str(if site.may_reuse_frame { " may_reuse_frame" } else { "" })
+        out.write_str(if site.may_reuse_frame { " may_reuse_frame" } else { "" })?;
+        match (site.catch.as_deref(), site.signature.results.last()) {
+            (Some(Catch::Unwinder(clauses)), _) => {
+                write!(out, " catch({})", commas(clauses.iter().map(|clause| self.clause(clause))))
+            }
+            (Some(Catch::Jump), Some(thrown)) => {
+                write!(out, " catch_jump({}, {})", self.printer.ty(thrown.ty), self.values(cell))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn clause(&self, clause: &Clause) -> impl Display {
+        from_fn(move |out| {
+            let types = commas(clause.types().iter().map(|&symbol| self.printer.symbol(symbol)));
+            match clause {
+                Clause::Type(_) => types.fmt(out),
+                Clause::Any => out.write_str("any"),
+                Clause::Except(_) => write!(out, "except({types})"),
+                Clause::Cleanup => out.write_str("cleanup"),
+            }
+        })
     }
 
     fn asm(&self, out: &mut Formatter, inst: &Inst, operands: &[Value]) -> Result {

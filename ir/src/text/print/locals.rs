@@ -132,7 +132,7 @@ fn local(name: &Name, id: Value) -> impl Display {
 
 fn result_count(function: &Function, value: Value) -> usize {
     match function[value].op {
-        Op::Call => function.calls[function[value].get::<CallId>()].signature.results.len(),
+        Op::Call | Op::Arrive => function.calls[function[value].get::<CallId>()].signature.results.len(),
         Op::Asm => function.asms[function[value].get::<AsmId>()].results.len(),
         _ => 0,
     }

@@ -179,6 +179,9 @@ impl<'m> Printer<'m> {
             if info.keeps_frame_pointer { " frame_pointer" } else { "" },
             attributes(&self.module[symbol])
         )?;
+        if let Some(personality) = info.personality {
+            write!(out, " personality({})", self.symbol(personality))?;
+        }
         if !info.features.is_empty() {
             write!(out, " features({})", strings(&info.features))?;
         }
