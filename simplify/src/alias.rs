@@ -105,15 +105,39 @@ pub struct Aliases {
     is_read: SecondaryMap<SlotId, bool>,
     /// The highest exposure of any slot.
     pub worst: Exposure,
+    /// So many slots, from the first, are out of use for good.
+    retired: usize,
+    is_valid: bool,
 }
 
 impl Aliases {
+    /// Starts on another function.
+    pub fn reset(&mut self) {
+        (self.retired, self.is_valid) = (0, false);
+    }
+
+    /// Needed when a slot is added, or an address may have come to pass through a parameter. After other
+    /// changes the facts are at worst too cautious.
+    pub fn forget(&mut self) {
+        self.is_valid = false;
+    }
+
+    /// Notes that nothing uses the slots that `is_gone` accepts any more.
+    pub fn retire(&mut self, f: &Function, is_gone: impl Fn(SlotId) -> bool) {
+        if f.slots.keys().all(|slot| is_gone(slot) || self.exposure[slot] == Exposure::Unused) {
+            self.retired = f.slots.len();
+        }
+    }
+
     /// Handlers that nothing reaches count too, if they still have a body.
-    pub fn compute(&mut self, f: &Function) {
+    pub fn update(&mut self, f: &Function) {
+        if std::mem::replace(&mut self.is_valid, true) {
+            return;
+        }
         self.exposure.clear();
         self.is_read.clear();
         self.worst = Exposure::Unused;
-        if f.slots.is_empty() {
+        if f.slots.len() == self.retired {
             return;
         }
         for (id, handler) in &f.handlers {
@@ -131,6 +155,7 @@ impl Aliases {
                 }
             }
         }
+        self.retire(f, |_| false);
     }
 
     fn expose(&mut self, slot: SlotId, exposure: Exposure) {
@@ -141,6 +166,7 @@ impl Aliases {
     fn classify(&mut self, f: &Function, user: Value, operand: usize, slot: SlotId) -> Exposure {
         let inst = &f[user];
         match (inst.op, operand) {
+            _ if self.exposure[slot] == Exposure::Escaped => Exposure::Escaped,
             (Op::Offset | Op::Index, _) if slot_of(f, user).is_some() => Exposure::Unused,
             (Op::Load | Op::Store | Op::Fill, 0) | (Op::Copy | Op::Move, _)
                 if inst.get::<Access>().is_plain() =>
@@ -173,10 +199,15 @@ impl Aliases {
 
 #[inline]
 fn slot_of(f: &Function, value: Value) -> Option<SlotId> {
-    if !matches!(f[value].op, Op::Slot | Op::Offset | Op::Index) {
-        return None;
+    let mut inst = &f[value];
+    for _ in 0..MAX_STEPS {
+        match inst.op {
+            Op::Slot => return Some(inst.get()),
+            Op::Offset | Op::Index => inst = &f[inst.args[0]],
+            _ => break,
+        }
     }
-    if let Root::Slot(slot) = Location::object(f, value).root { Some(slot) } else { None }
+    None
 }
 
 /// These answer from `aliases`, which must be up to date.

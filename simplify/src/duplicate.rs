@@ -100,6 +100,7 @@ impl Duplicator {
         }
         self.originals.clear();
         unit.graph.forget();
+        unit.aliases.forget();
         if !unit.f.variables.is_empty() {
             unit.resolve_variables();
         }

@@ -138,7 +138,7 @@ pub fn split_edge(f: &mut Function, from: HandlerId, index: usize) -> HandlerId 
 
 /// Moves the instructions from `index` on to a new handler, to which the old one jumps.
 pub fn split(f: &mut Function, handler: HandlerId, index: usize) -> HandlerId {
-    let tail: SmallVec<[Value; 16]> = f.body(handler)[index..].into();
+    let tail = SmallVec::<[Value; 32]>::from_slice(&f.body(handler)[index..]);
     let rest = f.add_handler();
     f[rest].body = f.list(&tail);
     f[rest].edges = std::mem::replace(&mut f[handler].edges, smallvec![Edge::new(rest, ValueList::new())]);
@@ -160,7 +160,7 @@ pub fn merge(f: &mut Function, handler: HandlerId) {
     let edge = f[handler].edges[0];
     bind_params(f, &edge);
     let next = std::mem::take(&mut f[edge.target]);
-    let tail: SmallVec<[Value; 16]> = next.body.as_slice(&f.lists).into();
+    let tail = SmallVec::<[Value; 32]>::from_slice(next.body.as_slice(&f.lists));
     let last = f.body(handler).len() - 1;
     let body = &mut f.handlers[handler].body;
     body.as_mut_slice(&mut f.lists)[last] = tail[0];
@@ -171,12 +171,23 @@ pub fn merge(f: &mut Function, handler: HandlerId) {
 /// Changes each value that an instruction uses.
 #[inline]
 pub fn map_operands(f: &mut Function, value: Value, mut map: impl FnMut(&mut Function, Value) -> Value) {
-    for index in 0..f.operands(value).len() {
-        let old = f.operands(value)[index];
+    let Inst { op, args, list, .. } = f[value];
+    for (index, &old) in args[..op.info().operands.len()].iter().enumerate() {
         let new = map(f, old);
         if new != old {
-            f.operands_mut(value)[index] = new;
+            f[value].args[index] = new;
         }
+    }
+    if !list.is_empty() {
+        map_list(f, list, map);
+    }
+}
+
+#[inline]
+fn map_list(f: &mut Function, mut list: ValueList, mut map: impl FnMut(&mut Function, Value) -> Value) {
+    for index in 0..list.len(&f.lists) {
+        let new = map(f, list.as_slice(&f.lists)[index]);
+        list.as_mut_slice(&mut f.lists)[index] = new;
     }
 }
 
@@ -187,11 +198,7 @@ pub fn map_uses(f: &mut Function, handler: HandlerId, mut map: impl FnMut(&mut F
         map_operands(f, f.body(handler)[index], &mut map);
     }
     for edge in 0..f[handler].edges.len() {
-        let mut args = f[handler].edges[edge].args;
-        for index in 0..args.len(&f.lists) {
-            let new = map(f, args.as_slice(&f.lists)[index]);
-            args.as_mut_slice(&mut f.lists)[index] = new;
-        }
+        map_list(f, f[handler].edges[edge].args, &mut map);
     }
 }
 
@@ -230,10 +237,16 @@ impl Copier {
         Some(self.values[value]).filter(|&copy| copy != Value::NONE).unwrap_or(value)
     }
 
+    #[inline]
     fn value(&mut self, f: &mut Function, source: Option<&Function>, value: Value) -> Value {
-        let Some(source) = source.filter(|_| self.values[value] == Value::NONE) else {
-            return self.get(value);
-        };
+        match (self.values[value], source) {
+            (Value::NONE, Some(source)) => self.constant(f, source, value),
+            (Value::NONE, None) => value,
+            (copy, _) => copy,
+        }
+    }
+
+    fn constant(&mut self, f: &mut Function, source: &Function, value: Value) -> Value {
         let mut constant = source[value];
         if constant.op == Op::Slot {
             let old: SlotId = constant.get();
@@ -247,13 +260,17 @@ impl Copier {
     }
 
     fn list(&mut self, f: &mut Function, source: Option<&Function>, list: ValueList) -> ValueList {
-        let mut values: SmallVec<[Value; 8]> = list.as_slice(&source.unwrap_or(f).lists).into();
+        if list.is_empty() {
+            return list;
+        }
+        let mut values = SmallVec::<[Value; 8]>::from_slice(list.as_slice(&source.unwrap_or(f).lists));
         for value in &mut values {
             *value = self.value(f, source, *value);
         }
         f.list(&values)
     }
 
+    #[inline]
     fn add(&mut self, f: &mut Function, source: Option<&Function>, value: Value, inst: Inst) -> Value {
         let copy = f.insts.push(inst);
         let names = &source.unwrap_or(f).names.values;
@@ -340,7 +357,7 @@ impl Copier {
             self.body.push(value);
         }
         f[copy].body = f.list(&self.body);
-        let mut edges = source.unwrap_or(f)[handler].edges.clone();
+        let mut edges = SmallVec::from_slice(&source.unwrap_or(f)[handler].edges);
         for edge in &mut edges {
             *edge = self.edge(f, source, *edge);
         }

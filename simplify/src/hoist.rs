@@ -34,7 +34,6 @@ pub struct Hoister {
     is_needed: EntitySet<Value>,
     writes: Writes,
     has_frequencies: bool,
-    has_aliases: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -81,7 +80,7 @@ impl Hoister {
         self.preheaders.clear();
         self.is_invariant.clear();
         self.is_needed.clear();
-        (self.writes.of, self.has_frequencies, self.has_aliases) = (None, false, false);
+        (self.writes.of, self.has_frequencies) = (None, false);
         for &handler in loops.order() {
             let Some(id) = loops.innermost(handler) else { continue };
             for &value in unit.f.params(handler).iter().chain(unit.f.body(handler)) {
@@ -211,9 +210,7 @@ impl Hoister {
         if is_reached && unit.is_immutable(load, &location) {
             return true;
         }
-        if !std::mem::replace(&mut self.has_aliases, true) {
-            unit.aliases.compute(unit.f);
-        }
+        unit.aliases.update(unit.f);
         self.writes.gather(unit, id);
         self.writes.count <= MAX_WRITES
             && !self.writes.list.iter().any(|&write| unit.may_write(write, &location))

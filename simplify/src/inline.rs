@@ -70,6 +70,7 @@ impl Inliner {
         self.sites = sites;
         if !self.sites.is_empty() {
             unit.graph.forget();
+            unit.aliases.forget();
             unit.need_cfg();
             unit.f.resolve_aliases();
         }
@@ -111,7 +112,9 @@ impl Inliner {
             _ if summary.has_one_caller && once_limit.is_some() => once_limit,
 
             Inline::Hint => Some(HINTED),
-            _ if unit.graph.loops.innermost(site.handler).is_some() => Some(SMALL_IN_LOOP),
+            _ if once_limit.is_some() && unit.graph.loops.innermost(site.handler).is_some() => {
+                Some(SMALL_IN_LOOP)
+            }
             _ => Some(SMALL),
         };
         let room = if limit.is_some() { self.budget } else { MAX_SIZE };
@@ -157,7 +160,10 @@ impl Inliner {
         let entry = self.copier.function(f, callee, &summary.order);
         nilas_ir::debug::Trail::inline(f, callee, position, first_copy, self.copier.pairs());
         f.calls.values_mut().skip(first_call).for_each(|site| site.may_reuse_frame = false);
-        f[site.handler].edges[0] = Edge::new(entry, f.list(&args));
+        let edge = Edge::new(entry, f.list(&args));
+        edit::bind_params(f, &edge);
+        edit::retain_params(f, entry, |_| false);
+        f[site.handler].edges[0].target = entry;
         for handler in (entry.as_u32()..f.handlers.len() as u32).map(HandlerId::from_u32) {
             if let Inst { op: Op::Return, list, .. } = f[f.exit(handler)] {
                 edit::set_jump(f, handler, Edge::new(rest, list));

@@ -11,6 +11,7 @@ mod flatten;
 mod fold;
 mod hoist;
 mod inline;
+mod marks;
 mod pipeline;
 mod promote;
 mod references;
@@ -68,8 +69,12 @@ pub fn simplify(module: &mut Module, options: &Options) {
         let mut references = References::new(module);
         let needed = references.needed(module);
         let waves = references.waves(module, needed.iter());
-        run_waves(module, &mut references, &waves, Recipe::Whole(options));
-        references::drop_others(module, &references.needed(module));
+        run_waves(module, &mut references, &waves, Recipe::Early(options));
+        let needed = references.needed(module);
+        references::drop_others(module, &needed);
+        if options.level == Level::Full && !module.is_optimised {
+            run_waves(module, &mut references, &[needed.iter().collect()], Recipe::Late(options));
+        }
     }
 }
 
@@ -129,7 +134,7 @@ fn run_waves(module: &mut Module, references: &mut References, waves: &[Vec<Symb
             jobs.par_iter_mut().for_each(work);
         }
         for job in jobs {
-            if let (SymbolKind::Function(info), Recipe::Whole(_)) = (&mut module[job.symbol].kind, recipe) {
+            if let (SymbolKind::Function(info), Recipe::Early(_)) = (&mut module[job.symbol].kind, recipe) {
                 info.effects = info.effects.and(job.effects);
             }
             module.bodies[job.symbol] = Some(job.body);

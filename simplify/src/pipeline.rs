@@ -21,9 +21,9 @@ use crate::{Level, Options, rotate, select, share, stores, tail, widen};
 use nilas_ir::debug::{ExprId, Trail};
 use nilas_ir::{Effects, Function, Inline, Module, Symbol};
 
-/// How often `fold` follows itself, and how often the passes that feed it take their turns.
-const MAX_FOLDS: usize = 4;
-const MAX_ROUNDS: usize = 6;
+/// How often the passes that feed each other take their turns, and how often one follows itself.
+const MAX_ROUNDS: usize = 8;
+const MAX_REPEATS: usize = 3;
 /// No constant arguments shrink a larger function enough to be inlined.
 const MAX_INLINED_SIZE: u32 = 400;
 
@@ -74,7 +74,10 @@ impl Options {
 /// What is done to each function.
 #[derive(Clone, Copy)]
 pub enum Recipe<'a> {
-    Whole(&'a Options),
+    /// What callers should see the result of.
+    Early(&'a Options),
+    /// The rest, for a function that remains after all inlining.
+    Late(&'a Options),
     Only(Pass),
 }
 
@@ -133,6 +136,7 @@ impl Scratch {
     pub fn simplify(&mut self, job: &mut Job, module: &Module, summaries: &Summaries, recipe: Recipe) {
         let Scratch { graph, aliases, passes } = self;
         graph.forget();
+        aliases.reset();
         let unit = &mut Unit {
             f: &mut job.body,
             symbol: job.symbol,
@@ -144,7 +148,11 @@ impl Scratch {
         };
         passes.inliner.reset(unit.f.insts.len());
         match recipe {
-            Recipe::Whole(options) => Run { passes, unit, options }.all(),
+            Recipe::Early(options) => Run { passes, unit, options }.early(),
+            Recipe::Late(options) => {
+                Run { passes, unit, options }.late();
+                return settle_phantoms(unit.f, 0);
+            }
             Recipe::Only(pass) => {
                 passes.run(unit, pass);
                 passes.sweep.run(unit);
@@ -241,30 +249,39 @@ struct Run<'a, 'b> {
 }
 
 impl Run<'_, '_> {
-    fn all(&mut self) {
+    fn early(&mut self) {
         if !self.unit.is_raw && !self.run(Pass::Inline) {
-            self.run(Pass::Fold);
-            self.passes.sweep.run(self.unit);
-            if self.run(Pass::Tail) {
-                self.passes.sweep.run(self.unit);
-            }
+            self.fold();
+            self.repeat(Pass::Tail, 1);
             return;
         }
-        self.clean_up();
+        self.promote_and_fold();
         for _ in 0..MAX_ROUNDS {
-            if !self.each_then_clean_up(&[Pass::Inline, Pass::Unbox, Pass::Thread]) {
+            // Each of these can make work for the others, and the earlier ones come first.
+            if self.run(Pass::Inline) || self.run(Pass::Unbox) {
+                self.promote_and_fold();
+                continue;
+            }
+            let has_threaded = self.repeat(Pass::Thread, MAX_REPEATS);
+            // A select would hide a record from the unboxing that threading may allow.
+            let may_select = !has_threaded || self.unit.module.records.is_empty();
+            let has_selected = may_select && self.repeat(Pass::Select, MAX_REPEATS);
+            if !(has_threaded || has_selected || self.passes.fold.found.is_unfinished) {
                 break;
             }
+            self.fold();
         }
-        self.each_then_clean_up(&[Pass::Tail]);
-        if self.each_then_clean_up(&[Pass::Select]) {
-            self.each_then_clean_up(&[Pass::Select]);
+        self.repeat(Pass::Tail, 1);
+    }
+
+    fn late(&mut self) {
+        let is_reshaped = self.repeat(Pass::Rotate, 1) | self.run(Pass::Widen);
+        if is_reshaped {
+            self.fold();
         }
-        if self.run(Pass::Rotate) {
-            self.clean_up();
-            self.each_then_clean_up(&[Pass::Thread]);
+        if self.run(Pass::Hoist) || is_reshaped && self.passes.fold.found.is_unfinished {
+            self.fold();
         }
-        self.each_then_clean_up(&[Pass::Widen, Pass::Hoist]);
         if self.run(Pass::Stores) | self.run(Pass::Sink) {
             self.passes.sweep.run(self.unit);
         }
@@ -274,26 +291,34 @@ impl Run<'_, '_> {
         self.options.runs(pass) && self.passes.run(self.unit, pass)
     }
 
-    fn each_then_clean_up(&mut self, passes: &[Pass]) -> bool {
+    /// Runs a pass, then `sweep`, for as long as that changes something.
+    fn repeat(&mut self, pass: Pass, times: usize) -> bool {
         let mut changed = false;
-        for &pass in passes {
-            if self.run(pass) {
-                self.clean_up();
-                changed = true;
+        for _ in 0..times {
+            if !self.run(pass) {
+                break;
             }
+            self.passes.sweep.run(self.unit);
+            changed = true;
         }
         changed
     }
 
-    fn clean_up(&mut self) {
-        self.run(Pass::Promote);
-        for _ in 0..MAX_FOLDS {
-            let has_folded = self.run(Pass::Fold);
-            self.passes.sweep.run(self.unit);
-            if !has_folded || !(self.run(Pass::Promote) || self.passes.fold.found.is_unfinished) {
-                return;
-            }
-        }
+    fn fold(&mut self) {
+        self.passes.fold.found = Default::default();
+        self.run(Pass::Fold);
         self.passes.sweep.run(self.unit);
+    }
+
+    /// Folding shows where addresses lead, so that more slots can be promoted.
+    fn promote_and_fold(&mut self) {
+        self.run(Pass::Promote);
+        self.fold();
+        for _ in 0..MAX_REPEATS {
+            if !self.run(Pass::Promote) {
+                break;
+            }
+            self.fold();
+        }
     }
 }

@@ -131,7 +131,8 @@ impl Promote {
             return false;
         }
         unit.need_cfg();
-        unit.aliases.compute(unit.f);
+        unit.aliases.forget();
+        unit.aliases.update(unit.f);
         if !unit.f.slots.keys().any(|slot| unit.aliases.exposure(slot) == Exposure::Direct) {
             return false;
         }
@@ -149,6 +150,7 @@ impl Promote {
             edit::set_body(unit.f, handler, &self.body);
         }
         unit.resolve_variables();
+        unit.aliases.retire(unit.f, |slot| !self.slots[slot].pieces.is_empty());
 
         true
     }

@@ -3,8 +3,9 @@
 //! One walk from the last handler to the first meets every use of a value before its definition.
 
 use crate::edit::{self, Copier};
+use crate::marks::Marks;
 use crate::unit::{Unit, is_free, is_overflow_test, is_speculable};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use nilas_ir::{Access, Function, HandlerId, Op, Traits, Value};
 use smallvec::SmallVec;
 
@@ -16,7 +17,7 @@ type Users = SmallVec<[HandlerId; 4]>;
 #[derive(Default)]
 pub struct Sinker {
     /// The values that a hot handler needs.
-    stays: EntitySet<Value>,
+    stays: Marks,
     /// An index into `users`, counted from 1.
     user_lists: SecondaryMap<Value, u32>,
     users: Vec<Users>,
@@ -56,7 +57,7 @@ impl Sinker {
 
     fn note_cold_uses(&mut self, unit: &Unit) -> bool {
         let f = &*unit.f;
-        self.stays.clear();
+        self.stays.reset(f);
         self.user_lists.clear();
         self.users.clear();
         for &handler in unit.graph.cfg.order().iter().filter(|&&handler| unit.graph.coldness.is_cold(handler))
@@ -86,7 +87,7 @@ impl Sinker {
     /// Decides for each instruction of a hot handler, and tells whether any leaves.
     fn choose(&mut self, unit: &Unit, handler: HandlerId) -> bool {
         let (f, before) = (&*unit.f, self.moves.len());
-        self.stays.extend(f[handler].edges.iter().flat_map(|edge| f.edge_args(edge)).copied());
+        f[handler].edges.iter().for_each(|edge| self.stays.insert_all(f.edge_args(edge)));
         let (mut is_written, mut is_tested) = (false, false);
         for &value in f.body(handler).iter().rev() {
             let inst = &f[value];
@@ -113,7 +114,7 @@ impl Sinker {
                 }
                 None => {
                     self.stays.insert(value);
-                    self.stays.extend(f.operands(value).iter().copied());
+                    self.stays.insert_all(f.operands(value));
                     is_written |= inst.has_effect() && !inst.op.is(Traits::EXIT);
                 }
             }

@@ -14,11 +14,10 @@ const WINDOW: usize = 12;
 
 pub fn run(unit: &mut Unit) -> bool {
     unit.need_cfg();
-    let mut has_aliases = false;
     let (mut removals, mut skipped) = (Vec::new(), Vec::new());
     for index in 0..unit.graph.cfg.order().len() {
         let handler = unit.graph.cfg.order()[index];
-        let dead = find_dead(unit, handler, &mut has_aliases);
+        let dead = find_dead(unit, handler);
         for &store in dead.iter().filter(|_| unit.f.trail.is_some()) {
             if let Root::Slot(slot) = Location::of(unit.f, store, 0).root {
                 skipped.push(SkippedStore { handler, store, slot });
@@ -35,7 +34,7 @@ pub fn run(unit: &mut Unit) -> bool {
 
 /// Walks the body backward. The result is sorted.
 #[inline]
-fn find_dead(unit: &mut Unit, handler: HandlerId, has_aliases: &mut bool) -> Vec<Value> {
+fn find_dead(unit: &mut Unit, handler: HandlerId) -> Vec<Value> {
     let mut dead = Vec::new();
     // What is written later, and how many of `readers` come after that.
     let mut written: SmallVec<[(Location, usize); WINDOW]> = SmallVec::new();
@@ -56,9 +55,7 @@ fn find_dead(unit: &mut Unit, handler: HandlerId, has_aliases: &mut bool) -> Vec
             if let Some(between) =
                 overwritten.or(ended).map(|start| &readers[start..]).filter(|r| r.len() <= WINDOW)
             {
-                if !between.is_empty() && !std::mem::replace(has_aliases, true) {
-                    unit.aliases.compute(unit.f);
-                }
+                unit.aliases.update(unit.f);
                 if !between.iter().any(|&reader| unit.may_read(reader, &location)) {
                     dead.push(value);
                     continue;

@@ -1,8 +1,9 @@
 //! What callers know of a function once it is simplified: its size, its effects, what it refers to.
 
 use crate::alias::{Exposure, Location, Root};
+use crate::marks::Marks;
 use crate::unit::{Unit, direct_callee, is_free};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use nilas_ir::{
     Access, Effects, Function, HandlerId, Linkage, Module, Op, Passing, Region, Symbol, Traits, Value,
 };
@@ -41,7 +42,7 @@ pub fn is_exact(module: &Module, symbol: Symbol) -> bool {
     matches!(module[symbol].linkage, Linkage::Local | Linkage::Private | Linkage::Export)
 }
 
-pub fn unused_params(unit: &Unit, live: &EntitySet<Value>) -> u32 {
+pub fn unused_params(unit: &Unit, live: &Marks) -> u32 {
     let Some(info) = unit.module[unit.symbol].as_function() else { return 0 };
     let params = unit.f.params(HandlerId::ENTRY).iter().zip(&info.signature.params).zip(0..u32::BITS);
     let unused =
@@ -61,7 +62,7 @@ pub fn cost(f: &Function, value: Value) -> u32 {
 }
 
 /// `None` if the function depends on having a frame of its own, or calls itself.
-pub fn inlining(unit: &mut Unit, live: &EntitySet<Value>, limit: u32) -> Option<Inlining> {
+pub fn inlining(unit: &mut Unit, live: &Marks, limit: u32) -> Option<Inlining> {
     unit.need_cfg();
     let (f, order) = (&*unit.f, unit.graph.cfg.order());
     let mut summary = Inlining::default();
@@ -212,7 +213,7 @@ fn widest(a: Region, b: Region) -> Region {
 /// Whether no callee can see the frame.
 pub fn has_private_frame(unit: &mut Unit) -> bool {
     unit.need_cfg();
-    unit.aliases.compute(unit.f);
+    unit.aliases.update(unit.f);
     let f = &*unit.f;
     let is_in_frame =
         |param: &nilas_ir::Param| matches!(param.passing, Passing::Struct(_) | Passing::StackCopy { .. });

@@ -3,8 +3,9 @@
 //! A cold handler keeps its mark and its own place. The edges of `jump_indirect` stay as they are.
 
 use crate::edit;
+use crate::marks::Marks;
 use crate::unit::Unit;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use nilas_ir::{CasesId, Edge, Function, HandlerId, Inst, Op, Region, Type, Value};
 use smallvec::SmallVec;
 
@@ -14,13 +15,13 @@ const MAX_FORWARDED_ARGS: usize = 4096;
 #[derive(Default)]
 pub struct Sweep {
     /// Every value that is in use, constants too.
-    pub live: EntitySet<Value>,
+    pub live: Marks,
     /// How many instructions are left.
     pub size: usize,
     pending: Vec<Value>,
     places: SecondaryMap<Value, Place>,
-    /// Parameters with a use other than their own handler's edges.
-    used_below: EntitySet<Value>,
+    /// Values with a use other than their own handler's edges.
+    used_below: Marks,
 }
 
 /// Where a parameter stands.
@@ -54,10 +55,10 @@ impl Sweep {
         join_lines(unit) || changed
     }
 
-    #[inline]
+    #[inline(always)]
     fn need(&mut self, f: &mut Function, value: Value) -> Value {
         let value = if f[value].op == Op::Alias { f.resolve(value) } else { value };
-        if self.live.insert(value) {
+        if self.live.insert(value) && !f[value].op.is_constant() {
             self.pending.push(value);
         }
         value
@@ -66,8 +67,8 @@ impl Sweep {
     /// Finds the live values, and resolves the aliases among their operands.
     fn mark(&mut self, unit: &mut Unit) {
         let (f, cfg) = (&mut *unit.f, &unit.graph.cfg);
-        self.live.clear();
-        self.used_below.clear();
+        self.live.reset(f);
+        self.used_below.reset(f);
         for &handler in cfg.order() {
             for (index, &param) in f.params(handler).iter().enumerate() {
                 self.places[param] = Place { handler, index: index as u32 };
@@ -83,9 +84,7 @@ impl Sweep {
             if f[value].op != Op::Param {
                 edit::map_operands(f, value, |f, operand| {
                     let operand = self.need(f, operand);
-                    if f[operand].op == Op::Param {
-                        self.used_below.insert(operand);
-                    }
+                    self.used_below.insert(operand);
                     operand
                 });
                 continue;

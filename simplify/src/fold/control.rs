@@ -258,7 +258,6 @@ impl Folder<'_> {
         if has_new_graph {
             self.unit.graph.forget();
             self.state.found.changed = true;
-            self.state.found.is_unfinished = true;
         }
     }
 }

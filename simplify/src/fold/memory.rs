@@ -68,8 +68,6 @@ impl Folder<'_> {
             && (known.is_stored || conversion != Op::Trunc)
             && (self.unit.is_immutable(load, &location) || self.is_unchanged(&known, &location))
         {
-            // A forwarded address may let a slot be promoted.
-            self.state.found.is_unfinished |= self.unit.f[known.value].op == Op::Slot;
             return self.cast(&conversion, inst.ty, known.value);
         }
         self.remember(load, &location, earlier);

@@ -54,13 +54,12 @@ pub struct Fold {
     pub found: Found,
 }
 
-/// What the last walk did and saw.
+/// What the last walk did.
 #[derive(Clone, Copy, Default)]
 pub struct Found {
     pub changed: bool,
     /// Another walk is likely to find more.
     pub is_unfinished: bool,
-    pub has_records: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -121,7 +120,7 @@ impl Fold {
     pub fn run(&mut self, unit: &mut Unit) -> bool {
         unit.need_dominators();
         if unit.is_raw {
-            unit.aliases.compute(unit.f);
+            unit.aliases.update(unit.f);
         }
         self.values.clear();
         self.values.resize(unit.f.insts.len());
@@ -348,7 +347,6 @@ impl Folder<'_> {
 
     /// The tag or a field of a record whose construction is in sight.
     fn project(&mut self, projection: Value) -> Option<Value> {
-        self.state.found.has_records = true;
         let inst = self.unit.f[projection];
         let (member, record) = (inst.get::<Member>(), self.unit.f[inst.args[0]]);
         if inst.op == Op::Tag && !self.unit.module.records[member.record].has_tag() {
@@ -384,7 +382,6 @@ impl Folder<'_> {
     fn number(&mut self, value: Value) -> Value {
         let op = self.unit.f[value].op;
         if op.is(Traits::UNIQUE | Traits::LIST) {
-            self.state.found.has_records |= op == Op::Record;
             return self.keep(value);
         }
         let expression = self.expression(value);
