@@ -230,7 +230,7 @@ impl Liveness {
     }
 
     /// Makes a value live out of a block. Gives the segment if the block had none for it.
-    #[inline]
+    #[inline(always)]
     fn mark_live_out(&mut self, graph: &Graph, vreg: VReg, block: BlockId) -> Option<SegmentId> {
         let known = self.latest[block.index()].expand().filter(|&id| self.segments[id].vreg == vreg);
         let id = known.unwrap_or_else(|| self.add_segment(vreg, block, graph.first_point(block)));

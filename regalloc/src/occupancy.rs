@@ -8,6 +8,22 @@ use nilas_isa::{BlockId, RegSet};
 /// A longer segment counts as its whole block, which bounds the cost of one.
 const LONGEST_EXACT: Point = 512;
 
+/// Some of a block's points, both ends included.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub block: BlockId,
+    pub from: Point,
+    pub to: Point,
+    pub is_whole: bool,
+}
+
+impl From<&Segment> for Stretch {
+    #[inline]
+    fn from(&Segment { block, from, to, is_live_in, is_live_out, .. }: &Segment) -> Stretch {
+        Stretch { block, from, to, is_whole: is_live_in && is_live_out || to - from > LONGEST_EXACT }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Summary {
     /// Taken for the whole block. These are not in `points`.
@@ -39,11 +55,11 @@ impl Occupancy {
     }
 
     #[inline]
-    pub fn during(&self, segment: &Segment) -> RegSet {
-        if is_whole(segment) {
-            self.in_block(segment.block)
+    pub fn during(&self, stretch: Stretch) -> RegSet {
+        if stretch.is_whole {
+            self.in_block(stretch.block)
         } else {
-            self.between(segment.block, segment.from, segment.to)
+            self.between(stretch.block, stretch.from, stretch.to)
         }
     }
 
@@ -60,20 +76,15 @@ impl Occupancy {
     }
 
     #[inline]
-    pub fn take(&mut self, segment: &Segment, place: RegSet) {
-        let summary = &mut self.blocks[segment.block.index()];
+    pub fn take(&mut self, stretch: Stretch, place: RegSet) {
+        let summary = &mut self.blocks[stretch.block.index()];
         summary.somewhere |= place;
-        if is_whole(segment) {
+        if stretch.is_whole {
             summary.throughout |= place;
         } else {
-            self.points[segment.from as usize..=segment.to as usize]
+            self.points[stretch.from as usize..=stretch.to as usize]
                 .iter_mut()
                 .for_each(|taken| *taken |= place);
         }
     }
-}
-
-#[inline]
-fn is_whole(segment: &Segment) -> bool {
-    segment.is_live_in && segment.is_live_out || segment.to - segment.from > LONGEST_EXACT
 }

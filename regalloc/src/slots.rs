@@ -1,8 +1,8 @@
 //! Gives each spilled web a frame slot. Webs that are never live at once share one.
 
 use crate::graph::Graph;
-use crate::liveness::{Liveness, Segment};
-use crate::occupancy::Occupancy;
+use crate::liveness::Liveness;
+use crate::occupancy::{Occupancy, Stretch};
 use crate::rewrite::Output;
 use crate::shuffle::{Place, Spare};
 use crate::webs::Webs;
@@ -21,7 +21,7 @@ pub struct Slots {
     /// By leader: how many operands name its slot.
     mentions: Vec<u32>,
     leaders: Vec<VReg>,
-    extent: Vec<Segment>,
+    extent: Vec<Stretch>,
 }
 
 impl Slots {
@@ -48,13 +48,13 @@ impl Slots {
             if liveness.value(leader).is_stored || code.frame.returns_twice {
                 free = RegSet::EMPTY;
             } else {
-                self.extent.iter().for_each(|segment| free = free - self.taken.during(segment));
+                self.extent.iter().for_each(|&stretch| free = free - self.taken.during(stretch));
             }
             let mut add_slot =
                 || if is_wide { code.frame.add_slot(16, 16) } else { code.frame.add_slot(8, 8) };
             let slot = match free.first() {
                 Some(place) => {
-                    self.extent.iter().for_each(|segment| self.taken.take(segment, place.into()));
+                    self.extent.iter().for_each(|&stretch| self.taken.take(stretch, place.into()));
                     *shared[place.index()].get_or_insert_with(add_slot)
                 }
                 None => add_slot(),
@@ -80,14 +80,12 @@ impl Slots {
     fn find_extent(&mut self, graph: &Graph, liveness: &Liveness, members: impl Iterator<Item = VReg>) {
         self.extent.clear();
         for id in members.flat_map(|member| liveness.segments_of(member)) {
-            let segment = liveness.segments[id];
-            self.extent.push(segment);
+            let segment = &liveness.segments[id];
+            self.extent.push(segment.into());
             if !segment.is_live_in && segment.from == graph.first_point(segment.block) {
                 self.extent.extend(graph.incoming(segment.block).iter().map(|edge| {
                     let end = graph.last_point(edge.from);
-                    let mut on_edge = segment;
-                    (on_edge.block, on_edge.from, on_edge.to) = (edge.from, end, end);
-                    on_edge
+                    Stretch { block: edge.from, from: end, to: end, is_whole: false }
                 }));
             }
         }
