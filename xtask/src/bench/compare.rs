@@ -1,14 +1,14 @@
 //! Gives each program of the corpus to nilas and to LLVM, runs the results, and takes their figures.
 
-use super::Subject;
 use super::corpus::{Flavor, drivers, programs};
 use super::measure::measure;
 use super::report::{Figures, Report};
+use super::{Subject, chart};
 use anyhow::{Result, ensure};
 use nilas_toolchain::{Tool, Toolchain};
 use object::{Object, ObjectSection};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A compilation that takes this many seconds is steady enough to be timed once.
 const LONG_COMPILATION: f64 = 2.0;
@@ -24,12 +24,22 @@ pub struct Options {
     /// How many times `time` takes each figure; it reports the best
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// Time nilas with this flag too, as in `--also=-O0`; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    also: Vec<String>,
+    /// Time the way to an object file, assembler included, in place of that to assembly
+    #[arg(long)]
+    objects: bool,
+    /// Draw compile time against run time in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
 }
 
 struct BackEnd {
-    label: &'static str,
+    label: String,
     compiler: Tool,
-    assembler: Tool,
+    /// None if the compiler writes an object.
+    assembler: Option<Tool>,
 }
 
 pub fn print_paths(options: &Options) -> Result<()> {
@@ -40,17 +50,21 @@ pub fn print_paths(options: &Options) -> Result<()> {
 }
 
 pub fn check(options: &Options) -> Result<()> {
-    for_each_program(options, &[nilas(options)?], 1, |name, _| println!("{name}: right"))
+    for_each_program(options, &[nilas(options, None)?], 1, |name, _| println!("{name}: right"))
 }
 
 pub fn time(options: &Options) -> Result<()> {
-    let mut back_ends = peers(&options.subject.toolchain(), options.flavor);
-    back_ends.push(nilas(options)?);
-    let mut report = Report::start(back_ends.iter().map(|back_end| back_end.label).collect());
+    let mut back_ends = peers(options);
+    back_ends.push(nilas(options, None)?);
+    for flag in &options.also {
+        back_ends.push(nilas(options, Some(flag))?);
+    }
+    let mut report = Report::start(back_ends.iter().map(|back_end| back_end.label.clone()).collect());
     let outcome =
         for_each_program(options, &back_ends, options.rounds, |name, figures| report.add(name, figures));
     report.finish();
-    outcome
+    outcome?;
+    options.chart.iter().try_for_each(|path| Ok(fs::write(path, chart::draw(&report.standings()))?))
 }
 
 /// Goes on past a program that fails.
@@ -76,23 +90,31 @@ fn for_each_program(
     Ok(())
 }
 
-fn nilas(options: &Options) -> Result<BackEnd> {
+fn nilas(options: &Options, flag: Option<&str>) -> Result<BackEnd> {
     Ok(BackEnd {
-        label: "nilas",
-        compiler: options.subject.compiler()?,
-        assembler: options.subject.toolchain().gcc(),
+        label: flag.map_or("nilas".into(), |flag| format!("nilas {flag}")),
+        compiler: options.subject.compiler()?.args(flag).args(options.objects.then_some("-c")),
+        assembler: (!options.objects).then(|| options.subject.toolchain().gcc()),
     })
 }
 
 /// The first is the reference. GNU as rejects llc's debug directives, so clang assembles for these.
-fn peers(toolchain: &Toolchain, flavor: Flavor) -> Vec<BackEnd> {
-    let peer = |label, compiler| BackEnd { label, compiler, assembler: toolchain.clang() };
-    let llc = |level| {
-        Tool::llvm("llc").args(["-relocation-model=pic", "-asm-verbose=false", "-addrsig=false", level])
+fn peers(options: &Options) -> Vec<BackEnd> {
+    let clang = || options.subject.toolchain().clang();
+    let peer = |label: &str, compiler| BackEnd {
+        label: label.into(),
+        compiler,
+        assembler: (!options.objects).then(clang),
     };
-    match flavor {
+    let llc = |level| {
+        let llc =
+            Tool::llvm("llc").args(["-relocation-model=pic", "-asm-verbose=false", "-addrsig=false", level]);
+        llc.args(options.objects.then_some("-filetype=obj"))
+    };
+    match options.flavor {
         Flavor::Naive => {
-            vec![peer("clang -O2", toolchain.clang().args(Flavor::Scalar.clang_flags()).arg("-S"))]
+            let form = if options.objects { "-c" } else { "-S" };
+            vec![peer("clang -O2", clang().args(Flavor::Scalar.clang_flags()).arg(form))]
         }
         _ => vec![peer("llc -O2", llc("-O2")), peer("llc -O0", llc("-O0"))],
     }
@@ -115,7 +137,10 @@ fn sample(module: &Path, toolchain: &Toolchain, back_ends: &[BackEnd], rounds: u
     let mut programs = Vec::new();
     for (index, (back_end, figures)) in back_ends.iter().zip(&mut all).enumerate() {
         let object = assembly(index).with_extension("o");
-        back_end.assembler.clone().arg("-c").arg(assembly(index)).writing(&object).run()?;
+        match back_end.assembler.clone() {
+            Some(assembler) => _ = assembler.arg("-c").arg(assembly(index)).writing(&object).run()?,
+            None => fs::rename(assembly(index), &object)?,
+        }
         add_sizes(&object, figures)?;
         programs.push(link(&object, toolchain)?);
     }

@@ -1,5 +1,6 @@
 //! The benchmarks: real C programs beside LLVM, and generated inputs that grow.
 
+mod chart;
 mod compare;
 mod corpus;
 mod measure;

@@ -12,9 +12,16 @@ pub struct Figures {
     pub hot_kilobytes: f64,
 }
 
+/// One back end against the reference, as geometric means.
+pub struct Standing<'a> {
+    pub label: &'a str,
+    pub compile_speedup: f64,
+    pub run_time: f64,
+}
+
 pub struct Report {
     /// Of the back ends. The first is the reference.
-    labels: Vec<&'static str>,
+    labels: Vec<String>,
     /// By program, then by back end.
     rows: Vec<Vec<Figures>>,
 }
@@ -35,8 +42,8 @@ impl Figures {
 }
 
 impl Report {
-    pub fn start(labels: Vec<&'static str>) -> Report {
-        println!("program    back end   compile s  peak MB   run s  text KB  hot KB");
+    pub fn start(labels: Vec<String>) -> Report {
+        println!("program    back end             compile s  peak MB   run s  text KB  hot KB");
         Report { labels, rows: Vec::new() }
     }
 
@@ -44,27 +51,41 @@ impl Report {
         for (label, figures) in self.labels.iter().zip(&row) {
             let Figures { compile_seconds, peak_megabytes, run_seconds, text_kilobytes, hot_kilobytes } =
                 figures;
-            print!("{name:10} {label:9} {compile_seconds:10.3} {peak_megabytes:8.0} {run_seconds:7.3} ");
+            print!("{name:10} {label:19} {compile_seconds:10.3} {peak_megabytes:8.0} {run_seconds:7.3} ");
             println!("{text_kilobytes:8.0} {hot_kilobytes:7.0}");
         }
         self.rows.push(row);
     }
 
+    /// A back end's figure over the reference's, for each program.
+    fn ratios(&self, back_end: usize, of: fn(&Figures) -> f64) -> impl Iterator<Item = f64> {
+        self.rows.iter().map(move |row| of(&row[back_end]) / of(&row[0]))
+    }
+
+    fn mean(&self, back_end: usize, of: fn(&Figures) -> f64) -> f64 {
+        (self.ratios(back_end, of).map(f64::ln).sum::<f64>() / self.rows.len() as f64).exp()
+    }
+
+    pub fn standings(&self) -> Vec<Standing<'_>> {
+        let standing = |index: usize| Standing {
+            label: &self.labels[index],
+            compile_speedup: 1.0 / self.mean(index, |figures| figures.compile_seconds),
+            run_time: self.mean(index, |figures| figures.run_seconds),
+        };
+        (0..self.labels.len()).map(standing).collect()
+    }
+
     pub fn finish(&self) {
-        for (index, label) in self.labels.iter().enumerate().skip(1).filter(|_| !self.rows.is_empty()) {
-            let ratios =
-                |of: fn(&Figures) -> f64| self.rows.iter().map(move |row| of(&row[index]) / of(&row[0]));
-            let mean = |of| (ratios(of).map(f64::ln).sum::<f64>() / self.rows.len() as f64).exp();
+        let standings = self.standings().into_iter().enumerate().skip(1).filter(|_| !self.rows.is_empty());
+        for (index, Standing { label, compile_speedup, run_time }) in standings {
             println!(
-                "{label} against {}, geomean: compile_speedup={:.1} memory={:.2} run_time={:.3} \
-                 worst_run_time={:.3} size={:.2} hot_size={:.2}",
+                "{label} against {}, geomean: compile_speedup={compile_speedup:.1} memory={:.2} \
+                 run_time={run_time:.3} worst_run_time={:.3} size={:.2} hot_size={:.2}",
                 self.labels[0],
-                1.0 / mean(|figures| figures.compile_seconds),
-                mean(|figures| figures.peak_megabytes),
-                mean(|figures| figures.run_seconds),
-                ratios(|figures| figures.run_seconds).fold(0.0, f64::max),
-                mean(|figures| figures.text_kilobytes),
-                mean(|figures| figures.hot_kilobytes),
+                self.mean(index, |figures| figures.peak_megabytes),
+                self.ratios(index, |figures| figures.run_seconds).fold(0.0, f64::max),
+                self.mean(index, |figures| figures.text_kilobytes),
+                self.mean(index, |figures| figures.hot_kilobytes),
             );
         }
     }
