@@ -9,6 +9,8 @@ pub struct Options {
     pub target: Option<Target>,
     /// The processor whose extensions every function may use, such as `x86-64-v3` or `native`.
     pub cpu: Option<String>,
+    /// Extensions to add to those, as in `+popcnt`, or to take from every function, as in `-bmi2`.
+    pub features: Vec<String>,
     pub level: Level,
     pub debug: DebugInfo,
     /// Each function gets a section of its own, so that a linker can drop it.

@@ -46,6 +46,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     if let Some(cpu) = &options.cpu {
         add_features(&mut module, target, cpu)?;
     }
+    adjust_features(&mut module, &options.features);
     nilas_lower::legalize::declare_runtime(&mut module);
     let threads = threads_for(&module);
     let jobs = take_bodies(&mut module);
@@ -125,6 +126,18 @@ fn add_features(module: &mut Module, target: Target, cpu: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn adjust_features(module: &mut Module, changes: &[String]) {
+    for change in changes {
+        let name = change.trim_start_matches(['+', '-']);
+        for symbol in module.symbols() {
+            if let SymbolKind::Function(info) = &mut module[symbol].kind {
+                info.features.retain(|feature| feature.trim_start_matches('+') != name);
+                info.features.extend((!change.starts_with('-')).then(|| name.into()));
+            }
+        }
+    }
 }
 
 struct Job {

@@ -256,3 +256,14 @@ fn every_assembler_and_linker_makes_a_shared_library() {
         }
     }
 }
+
+#[test]
+fn the_options_of_llc_mean_the_same() {
+    let folder = Folder::with("func @count(%x: i64) -> i64 {\n    %n = popcount %x\n    return %n\n}\n");
+    let own = folder.succeeds("-t x86_64 --features +popcnt --function-sections in.mach");
+    let llc = "-O3 -mtriple x86_64-linux-gnu -mcpu=generic -relocation-model=pic -filetype=asm in.mach -o -";
+    assert_eq!(folder.succeeds(&format!("{llc} -mattr=+popcnt -function-sections")), own);
+    assert!(own.contains("popcnt") && own.contains(".text.count"));
+    assert!(!folder.succeeds("-march=x86-64 -mcpu=x86-64-v2 --mattr -popcnt in.mach").contains("popcnt"));
+    assert!(folder.run("-relocation-model=ropi in.mach", "").stderr.contains("--relocation-model"));
+}

@@ -30,6 +30,9 @@ impl<'m> Interpreter<'m> {
         let inst = &function[value];
         match inst.op {
             Op::Call | Op::TailCall => self.execute_call(function, value),
+            Op::ThrowJump => {
+                self.throw_jump(self.get(inst.args[0]).observe_address()?, self.get(inst.args[1]))
+            }
             Op::Record => self.make_record(function, value),
             Op::Return => self.execute_return(self.get_all(function.operands(value))),
             Op::Asm => Err(Stop::unsupported("the interpreter cannot run inline assembly")),

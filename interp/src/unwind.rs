@@ -5,7 +5,7 @@ use crate::Interpreter;
 use crate::call::Frame;
 use crate::datum::Datum;
 use crate::stop::{Result, Stop};
-use nilas_ir::{CallId, CallSite, Clause, Op, Position, Symbol};
+use nilas_ir::{CallId, CallSite, Catch, Clause, Op, Position, Symbol};
 
 /// What `_Unwind_RaiseException` returns if nothing catches.
 pub const END_OF_STACK: u128 = 5;
@@ -44,14 +44,34 @@ impl Interpreter<'_> {
     pub(crate) fn unwind(&mut self, exception: Datum) -> Result<()> {
         while let Some(frame) = self.frames().last() {
             if let (Some(site), Some(selector)) = (frame.catching_site(), frame.selector()) {
-                let mut results = vec![Datum::Poison; site.callee_signature().results.len()];
-                results.extend([Datum::known(1), exception, Datum::known((selector as u32).into())]);
-                let call = frame.current();
-                self.frame_mut().define(call, Datum::Record { tag: 0, fields: results.into() });
+                self.land(site, &[exception, Datum::known((selector as u32).into())]);
                 return Ok(());
             }
             self.leave_frame();
         }
         Err(Stop::Trap(Position::NONE))
+    }
+
+    pub(crate) fn throw_jump(&mut self, cell: u64, thrown: Datum) -> Result<()> {
+        while self.leave_frame() {
+            let Some(frame) = self.frames().last() else { break };
+            let site = frame.catching_site().filter(|site| site.catch.as_deref() == Some(&Catch::Jump));
+            if let (Some(site), Some(&own)) = (site, frame.function.operands(frame.current()).last())
+                && self.get(own).observe_address()? == cell
+            {
+                self.land(site, &[thrown]);
+                return Ok(());
+            }
+        }
+        Err(Stop::undefined("no call is waiting with this cell"))
+    }
+
+    /// Ends the call that the innermost frame is waiting for.
+    fn land(&mut self, site: &CallSite, thrown: &[Datum]) {
+        let mut results = vec![Datum::Poison; site.callee_signature().results.len()];
+        results.push(Datum::known(1));
+        results.extend_from_slice(thrown);
+        let call = self.frame().current();
+        self.frame_mut().define(call, Datum::Record { tag: 0, fields: results.into() });
     }
 }

@@ -26,6 +26,8 @@ pub struct Function {
     pub handlers: PrimaryMap<HandlerId, Handler>,
     pub lists: ListPool<Value>,
     pub slots: PrimaryMap<SlotId, Slot>,
+    /// The slot that must lie above all others. Only legalising makes one.
+    pub canary: Option<SlotId>,
     pub variables: PrimaryMap<Variable, Type>,
     pub calls: PrimaryMap<CallId, CallSite>,
     pub asms: PrimaryMap<AsmId, InlineAsm>,

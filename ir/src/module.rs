@@ -78,6 +78,7 @@ pub struct FunctionInfo {
     pub keeps_frame_pointer: bool,
     /// The function that the unwinder asks what this one's calls catch.
     pub personality: Option<Symbol>,
+    pub stack_protector: Option<StackProtector>,
     /// Instruction-set extensions that it may use, by LLVM's names.
     pub features: Vec<String>,
 }
@@ -160,6 +161,16 @@ pub enum Inline {
     Hint,
     Always,
     Never,
+}
+
+/// When a function checks, before it returns, that nothing wrote past the end of its slots.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, EnumString, IntoStaticStr)]
+pub enum StackProtector {
+    /// If it still has a slot or an `alloca` once it is simplified.
+    #[strum(serialize = "stack_protector")]
+    WhenExposed,
+    #[strum(serialize = "stack_protector.always")]
+    Always,
 }
 
 impl Piece {

@@ -268,6 +268,8 @@ operations! {
     TailCall     "tail_call"     () -> Nothing [Call] LIST READS WRITES EXIT;
     /// Only legalising makes it: takes edge 1 if the call just before it threw, else edge 0.
     Unwinds      "unwinds"       () -> Nothing [Call] EXIT;
+    /// Throws a value to the call that stored its address in this cell; see [`crate::Catch::Jump`].
+    ThrowJump    "throw_jump"    (Ptr, Scalar) -> Nothing READS WRITES EXIT;
     Trap         "trap"          () -> Nothing EXIT;
     Unreachable  "unreachable"   () -> Nothing EXIT;
 }

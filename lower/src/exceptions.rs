@@ -6,7 +6,7 @@
 use crate::legalize::landing_label;
 use crate::{Head, Lowering, Mem, Select, call};
 use nilas_ir::{CallId, CallSite, Catch, Inst, Op, Result, Symbol, Value};
-use nilas_isa::{Anchor, Exit, Landing, Opcode, RegSet, Role, VReg};
+use nilas_isa::{Anchor, Exit, Landing, Opcode, Operand, RegClass, RegSet, Role, VReg};
 
 /// The stack pointer arrives this far above the cell.
 const CELL_BYTES: i64 = 8;
@@ -23,6 +23,25 @@ pub fn arrive<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
     selector.code.insts.push(entry);
     selector.append_gathered();
     call::finish_results(selector, raw_results)
+}
+
+pub fn throw_jump<'a>(selector: &mut impl Select<'a>, exit: &Inst) -> Result<()> {
+    let template =
+        selector.isa.throw_jump().ok_or_else(|| selector.error("this target has no `throw_jump`"))?;
+    let (cell, thrown) = (selector.reg(exit.args[0]), selector.reg(exit.args[1]));
+    let result = selector.convention.results[RegClass::Int as usize][0];
+    let size = Operand::Imm(CELL_BYTES);
+    selector.tables.operands.clear();
+    selector.tables.operands.extend([
+        size,
+        Operand::new(cell, Role::Use),
+        size,
+        Operand::fixed(thrown, Role::Use, result),
+    ]);
+    let template = selector.code.strings.push(template.into());
+    selector.emit_asm(Mem::at(Anchor::Runtime(template)));
+    selector.append_gathered();
+    Ok(())
 }
 
 pub fn type_id<'a>(selector: &mut impl Select<'a>, ty: Symbol) -> VReg {

@@ -67,7 +67,11 @@ impl Lowering<'_> {
         let slot = self.function.slots[id];
         frame.align = frame.align.max(slot.align);
         let known = &mut self.tables.slots[id.index()];
-        Mem::at(Anchor::Slot(*known.get_or_insert_with(|| frame.add_slot(slot.size, slot.align))))
+        let placed = *known.get_or_insert_with(|| frame.add_slot(slot.size, slot.align));
+        if self.function.canary == Some(id) {
+            frame.canary = Some(placed);
+        }
+        Mem::at(Anchor::Slot(placed))
     }
 
     #[inline]

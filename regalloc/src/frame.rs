@@ -117,7 +117,7 @@ fn read_needs(code: &mut Code, machine: &Machine, block: BlockId, is_used: &mut 
 fn place_slots(code: &mut Code, is_used: &[bool]) {
     let frame = &mut code.frame;
     let mut order: Vec<FrameSlotId> = frame.slots.keys().filter(|slot| is_used[slot.index()]).collect();
-    order.sort_by_key(|&slot| frame.slots[slot].size.max(8));
+    order.sort_by_key(|&slot| (frame.canary == Some(slot), frame.slots[slot].size.max(8)));
     frame.align = frame.align.max(STACK_ALIGN);
     frame.local_bytes = frame.outgoing_bytes.into();
     for id in order {

@@ -122,6 +122,7 @@ impl Inliner {
             && self.growth + body.size < room
             && call_site.signature == callee.signature
             && call_site.catch.is_none()
+            && (callee.stack_protector.is_none() || caller.stack_protector.is_some())
             && callee.personality.is_none_or(|personality| caller.personality == Some(personality))
             && callee.features.iter().all(|feature| caller.features.contains(feature));
         if is_accepted {

@@ -6,7 +6,7 @@ use super::Unit;
 use super::abi::Manner;
 use super::cursor::{Cursor, fail, refuse, show};
 use super::types::Types;
-use nilas_ir::{Effects, Inline, Position, Region, Result};
+use nilas_ir::{Effects, Inline, Position, Region, Result, StackProtector};
 
 #[derive(Clone, Copy, Default)]
 pub struct FunctionAttributes {
@@ -16,6 +16,7 @@ pub struct FunctionAttributes {
     pub inline: Inline,
     pub frame_pointer: FramePointer,
     pub forbids_tail_calls: bool,
+    pub stack_protector: Option<StackProtector>,
     /// An index into the unit's `feature_lists`.
     pub features: Option<u32>,
     /// The first attribute that a definition cannot be compiled with.
@@ -52,6 +53,7 @@ impl FunctionAttributes {
             inline: if self.inline == Inline::Auto { other.inline } else { self.inline },
             frame_pointer: self.frame_pointer.max(other.frame_pointer),
             forbids_tail_calls: self.forbids_tail_calls || other.forbids_tail_calls,
+            stack_protector: self.stack_protector.max(other.stack_protector),
             features: self.features.or(other.features),
             refused: self.refused.or(other.refused),
         };
@@ -72,6 +74,10 @@ impl FunctionAttributes {
             b"noreturn" => self.effects.never_returns = true,
             b"returns_twice" => self.effects.returns_twice = true,
             b"willreturn" => self.will_return = true,
+            b"ssp" | b"sspstrong" => {
+                self.stack_protector = self.stack_protector.or(Some(StackProtector::WhenExposed))
+            }
+            b"sspreq" => self.stack_protector = Some(StackProtector::Always),
             b"nounwind" => self.never_unwinds = true,
             b"noinline" | b"optnone" => self.inline = Inline::Never,
             b"alwaysinline" => self.inline = Inline::Always,
@@ -164,7 +170,7 @@ fn is_function_hint(word: &[u8]) -> bool {
         | b"hot" | b"inlinehint" | b"jumptable" | b"minsize" | b"mustprogress" | b"nobuiltin" | b"nocallback"
         | b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate" | b"nofree"
         | b"noimplicitfloat" | b"nomerge" | b"nonlazybind" | b"nooutline" | b"noprofile" | b"norecurse"
-        | b"nosanitize_bounds" | b"nosanitize_coverage" | b"nosync" | b"null_pointer_is_valid" | b"optdebug"
+        | b"nossp" | b"nosanitize_bounds" | b"nosanitize_coverage" | b"nosync" | b"null_pointer_is_valid" | b"optdebug"
         | b"optforfuzzing" | b"optsize" | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress"
         | b"sanitize_memory" | b"sanitize_numerical_stability" | b"sanitize_realtime"
         | b"sanitize_realtime_blocking" | b"sanitize_thread" | b"sanitize_type" | b"skipprofile"
@@ -174,8 +180,7 @@ fn is_function_hint(word: &[u8]) -> bool {
 #[rustfmt::skip]
 fn is_refused_keyword(word: &[u8]) -> bool {
     matches!(word, b"alignstack" | b"fn_ret_thunk_extern" | b"naked" | b"noredzone" | b"presplitcoroutine"
-        | b"safestack" | b"sanitize_memtag" | b"shadowcallstack" | b"speculative_load_hardening" | b"ssp"
-        | b"sspreq" | b"sspstrong")
+        | b"safestack" | b"sanitize_memtag" | b"shadowcallstack" | b"speculative_load_hardening")
 }
 
 #[rustfmt::skip]
@@ -212,11 +217,6 @@ impl<'a> Unit<'a> {
 pub fn refuse_attribute<T>(mut cursor: Cursor) -> Result<T> {
     let position = cursor.position();
     let name = if cursor.peek() == b'"' { cursor.raw_string()?.as_bytes() } else { cursor.word() };
-    if name.starts_with(b"ssp") {
-        let error =
-            nilas_ir::Error::new(position, format!("the attribute `{}` is not supported", show(name)));
-        return Err(error.with_help("compile with `-fno-stack-protector`"));
-    }
     if name == b"target-features" {
         return refuse(position, "a target feature that hardens code or changes the ABI");
     }

@@ -123,6 +123,17 @@ impl<'r, 'a> DataReader<'r, 'a> {
         }
     }
 
+    /// Reads a typed pointer to a symbol, or null.
+    pub fn personality(&mut self) -> Result<Option<Symbol>> {
+        self.types.parse(&mut self.cursor)?;
+        let position = self.cursor.position();
+        match self.scalar(Ty::PTR)? {
+            Sum { plus: Some(Place::Symbol(symbol)), minus: None, bits: 0 } => Ok(Some(symbol)),
+            Sum { plus: None, minus: None, bits: 0 } => Ok(None),
+            _ => fail(position, "expected the address of a function"),
+        }
+    }
+
     /// Consumes a typed pointer constant, whose symbols need not be declared yet.
     pub fn skip_pointer(&mut self) -> Result<()> {
         self.types.parse(&mut self.cursor)?;

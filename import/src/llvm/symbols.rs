@@ -5,7 +5,7 @@
 use super::Unit;
 use super::abi::{Passed, Prototype};
 use super::attributes::{Convention, FramePointer, FunctionAttributes, refuse_attribute};
-use super::body::library_function;
+use super::body::{library_function, resumer};
 use super::cursor::{Cursor, fail, refuse, show};
 use super::data::DataReader;
 use super::names::Name;
@@ -22,6 +22,8 @@ pub struct Definition<'a> {
     pub symbol: Symbol,
     pub prototype: Prototype<'a>,
     pub attributes: FunctionAttributes,
+    /// Where its personality is named.
+    pub personality: Option<Position>,
     /// Of the opening brace.
     pub start: Position,
     pub item: Item,
@@ -72,6 +74,7 @@ impl<'a> Unit<'a> {
                 _ => {}
             }
         }
+        reader.wanted.extend(reader.definitions.iter().any(|it| it.personality.is_some()).then(resumer));
         for (name, info) in std::mem::take(&mut reader.wanted) {
             reader.unit.module.declare(name, Declaration::new(SymbolKind::Function(info), Linkage::Import));
         }
@@ -80,6 +83,7 @@ impl<'a> Unit<'a> {
             reader.global_rest(global)?;
         }
         reader.shorten_aliases()?;
+        reader.personalities()?;
         Ok(reader.definitions)
     }
 }
@@ -162,6 +166,18 @@ impl<'a> Reader<'_, 'a> {
         item.expect_end(&cursor)
     }
 
+    fn personalities(&mut self) -> Result<()> {
+        for definition in &self.definitions {
+            let Some(position) = definition.personality else { continue };
+            let symbol =
+                DataReader::new(self.unit, self.types, self.unit.start.moved_to(position)).personality()?;
+            if let SymbolKind::Function(info) = &mut self.unit.module[definition.symbol].kind {
+                info.personality = symbol;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes every alias name a place in a definition, never another alias.
     fn shorten_aliases(&mut self) -> Result<()> {
         let module = &mut self.unit.module;
@@ -219,7 +235,7 @@ impl<'a> Reader<'_, 'a> {
         declaration.position = cursor.position();
         let name = cursor.expect_name(b'@')?;
         let prototype = self.prototype(&mut cursor, result)?;
-        let attributes = self.function_suffix(&mut cursor, name, &mut declaration)?;
+        let (attributes, personality) = self.function_suffix(&mut cursor, name, &mut declaration)?;
         let signature = match (prototype.signature(self.types, self.unit.arch), attributes.refused) {
             (_, Some(position)) if is_definition => return refuse_attribute(cursor.moved_to(position)),
             (signature, _) if is_definition => signature?,
@@ -233,6 +249,7 @@ impl<'a> Reader<'_, 'a> {
             inline: attributes.inline,
             keeps_frame_pointer: attributes.frame_pointer == FramePointer::Always,
             personality: None,
+            stack_protector: attributes.stack_protector,
             features: features
                 .map(|index| self.unit.feature_lists[index as usize].clone())
                 .unwrap_or_default(),
@@ -243,7 +260,7 @@ impl<'a> Reader<'_, 'a> {
         }
         if is_definition {
             let start = cursor.position();
-            self.definitions.push(Definition { symbol, prototype, attributes, start, item });
+            self.definitions.push(Definition { symbol, prototype, attributes, personality, start, item });
         }
         Ok(())
     }
@@ -291,14 +308,14 @@ impl<'a> Reader<'_, 'a> {
         Ok(prototype)
     }
 
-    /// Reads what stands between the parameters and the body.
+    /// Reads what stands between the parameters and the body. Also tells where a personality is named.
     fn function_suffix(
         &mut self,
         cursor: &mut Cursor<'a>,
         name: Name<'a>,
         declaration: &mut Declaration,
-    ) -> Result<FunctionAttributes> {
-        let mut attributes = FunctionAttributes::default();
+    ) -> Result<(FunctionAttributes, Option<Position>)> {
+        let (mut attributes, mut personality) = (FunctionAttributes::default(), None);
         declaration.is_mergeable = cursor.eat_word("unnamed_addr");
         // No front end writes this: LLVM's optimiser infers it.
         self.unit.module.is_optimised |= cursor.eat_word("local_unnamed_addr");
@@ -312,9 +329,9 @@ impl<'a> Reader<'_, 'a> {
                 continue;
             }
             match cursor.peek_word() {
-                // It matters only to `invoke`, which is refused where it stands.
                 b"personality" => {
                     cursor.word();
+                    personality = Some(cursor.position());
                     let mut reader = DataReader::new(self.unit, self.types, *cursor);
                     reader.skip_pointer()?;
                     *cursor = reader.cursor;
@@ -322,7 +339,7 @@ impl<'a> Reader<'_, 'a> {
                 word @ (b"gc" | b"prefix" | b"prologue") => {
                     return refuse(cursor.position(), format_args!("`{}` on a function", show(word)));
                 }
-                _ => return Ok(attributes),
+                _ => return Ok((attributes, personality)),
             }
         }
     }

@@ -157,7 +157,7 @@ impl Coldness {
 
 fn does_something_rare(module: &Module, function: &Function, handler: HandlerId) -> bool {
     function.body(handler).iter().any(|&value| match function[value].op {
-        Op::Trap | Op::Unreachable => true,
+        Op::Trap | Op::Unreachable | Op::ThrowJump => true,
         Op::Call | Op::TailCall => {
             let effects = module.call_effects(function, value);
             effects.is_cold || effects.never_returns

@@ -168,6 +168,11 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.push_exit(Inst { list, ..Inst::new(Op::Return, Type::VOID, &[]) }, []);
     }
 
+    /// Throws a value to the call that is waiting with this cell.
+    pub fn throw_jump(&mut self, cell: Value, thrown: Value) {
+        self.push_exit(Inst::new(Op::ThrowJump, Type::VOID, &[cell, thrown]), []);
+    }
+
     /// Stops the program with a signal.
     #[inline]
     pub fn trap(&mut self) {

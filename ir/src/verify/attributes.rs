@@ -56,6 +56,7 @@ impl<'a> Checker<'a> {
             Op::Fcmp => {
                 require!(FloatCond::from_repr(inst.attribute as u8).is_some(), "`fcmp` has no condition")
             }
+            Op::ThrowJump => super::exceptions::check_thrown(last)?,
             Op::Offset | Op::Index => {}
             Op::Param | Op::Alias | Op::Arrive | Op::Unwinds => {
                 return Err(refuse!("`{name}` cannot stand in a handler"));

@@ -5,17 +5,24 @@ use super::declarations::is_thread_local;
 use super::{refuse, require};
 use crate::{CallSite, Catch, Op, Param, Result, Symbol, Type};
 
+pub(super) fn check_thrown(ty: Type) -> Result<()> {
+    require!(ty.bits() == 64 && !ty.is_float(), "what a jump throws is an `i64` or a `ptr`");
+    Ok(())
+}
+
 impl Checker<'_> {
     pub fn catch(&self, op: Op, site: &CallSite, catch: &Catch) -> Result<()> {
         require!(op == Op::Call, "a `tail_call` cannot catch, as its frame is gone");
         let (params, results) = (&site.signature.params, &site.signature.results);
         let added = &results[results.len().saturating_sub(catch.result_count())..];
         let Catch::Unwinder(clauses) = catch else {
-            let is_word = |param: &Param| param.ty.bits() == 64 && !param.ty.is_float();
-            let is_shaped = matches!(added, [threw, thrown] if threw.ty == Type::I1 && is_word(thrown));
-            require!(is_shaped, "what a jump throws is an `i64` or a `ptr`");
+            let &[Param { ty: Type::I1, .. }, thrown] = added else {
+                return Err(refuse!(
+                    "the results of a call that catches a jump end with an `i1` and a value"
+                ));
+            };
             require!(params.last() == Some(&Type::PTR.into()), "the last argument must be the cell");
-            return Ok(());
+            return check_thrown(thrown.ty);
         };
         require!(
             added.iter().map(|result| result.ty).eq([Type::I1, Type::PTR, Type::I32]),

@@ -14,6 +14,8 @@ nilas_ir::ids! {
 pub struct Frame {
     // Lowering fills these in.
     pub slots: PrimaryMap<FrameSlotId, FrameSlot>,
+    /// The slot that lies above all others.
+    pub canary: Option<FrameSlotId>,
     /// The most that any call passes on the stack.
     pub outgoing_bytes: u32,
     /// The stack pointer moves after the prologue.

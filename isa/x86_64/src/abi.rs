@@ -109,6 +109,10 @@ impl legalize::Target for Features {
         }
     }
 
+    fn stack_secret(&self) -> Option<&'static str> {
+        Some("movq %fs:40, $0")
+    }
+
     fn abi(&self) -> &'static Abi {
         &ABI
     }

@@ -37,6 +37,10 @@ impl InstructionSet for X86_64 {
         &abi::ASM_DIALECT
     }
 
+    fn throw_jump(&self) -> Option<&'static str> {
+        Some("leaq 8($0), %rsp\n\tjmpq *($0)")
+    }
+
     fn processors(&self) -> &'static [Processor] {
         processors::PROCESSORS
     }

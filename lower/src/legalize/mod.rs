@@ -24,6 +24,7 @@ mod idioms;
 mod integers;
 mod memory;
 mod pairs;
+mod protector;
 mod rewriter;
 mod runtime;
 mod short_circuit;
@@ -69,6 +70,11 @@ impl Legalizer {
     ) -> Result<&'a Signature> {
         let declared = &module[symbol].as_function().expect("only a function has a body").signature;
         self.exception_edges.fuse(module, symbol, function, &mut self.cfg);
+        if let Some(protector) = module[symbol].as_function().and_then(|info| info.stack_protector) {
+            let mut rewriter = Rewriter::new(module, function, target, module[symbol].position);
+            rewriter.protect_stack(protector);
+            rewriter.finish()?;
+        }
         self.rewrite(module, symbol, function, target, declared)?;
         self.exception_edges.move_results(function);
         Ok(if self.reshapes_values { &self.signature } else { declared })

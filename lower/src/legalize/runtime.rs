@@ -3,7 +3,7 @@
 use super::rewriter::Rewriter;
 use nilas_ir::{CallSite, Inst, Linkage, Module, Op, Signature, Type, Value};
 
-const NAMES: &str = "memcpy memmove memset
+const NAMES: &str = "memcpy memmove memset __stack_chk_fail
     __divti3 __udivti3 __modti3 __umodti3
     __atomic_load_16 __atomic_store_16 __atomic_compare_exchange_16
     __addtf3 __subtf3 __multf3 __divtf3 __eqtf2 __lttf2 __letf2 __gttf2 __getf2 __unordtf2

@@ -64,6 +64,9 @@ pub struct Compile {
     /// Use this processor's extensions: x86-64-v2, x86-64-v3 or native
     #[arg(long)]
     cpu: Option<String>,
+    /// Add or remove extensions, as in +popcnt,-bmi2
+    #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true)]
+    features: Vec<String>,
     /// Give each function a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -117,6 +120,7 @@ impl Arguments {
     pub fn read() -> Arguments {
         let mut words: Vec<_> = std::env::args_os().collect();
         if words.get(1).is_none_or(|first| first != "run") {
+            words = crate::llc::translate(words);
             let options = words.iter_mut().take_while(|word| *word != "--");
             options.filter(|word| *word == "-g0").for_each(|word| *word = "--no-debug".into());
         }
@@ -141,6 +145,7 @@ impl Compile {
         Ok(Options {
             target: self.target.as_deref().map(str::parse).transpose()?,
             cpu: self.cpu.clone(),
+            features: self.features.clone(),
             level: match self.level {
                 LevelName::Zero => Level::O0,
                 LevelName::One => Level::O1,

@@ -3,6 +3,7 @@
 mod arguments;
 mod assembler;
 mod input;
+mod llc;
 mod output;
 
 use arguments::{Arguments, Command, Compile};

@@ -15,6 +15,8 @@ pub enum Tail {
     No,
     May,
     Must,
+    /// No, and the call catches.
+    Invoke,
 }
 
 type Operands = SmallVec<[Typed; 8]>;
@@ -57,6 +59,7 @@ impl Body<'_, '_> {
             self.builder.tail_call_with(site, callee, &args);
             return self.after_tail_call(prototype.result.ty);
         }
+        let site = if tail == Tail::Invoke { site.catching(Vec::new()) } else { site };
         let call = self.builder.call_with(site, callee, &args);
         Ok(self.results(prototype.result.ty, call))
     }

@@ -145,6 +145,7 @@ impl Body<'_, '_> {
                 | "arithmetic.fence",
                 [operand, ..],
             ) => operand.value,
+            ("eh.typeid.for", [description]) => self.type_id(description.value)?,
             ("is.constant", [operand]) => {
                 self.number(ty, self.known_bits(operand.ty, operand.value).is_some().into())
             }

@@ -10,6 +10,7 @@ mod call;
 mod cast;
 mod control;
 mod debug;
+mod exception;
 mod intrinsic;
 mod library;
 mod machine;
@@ -18,6 +19,7 @@ mod numeric;
 mod operand;
 mod phi;
 
+pub use exception::resumer;
 pub use library::library_function;
 
 use super::Unit;
@@ -67,6 +69,7 @@ struct Body<'r, 'a> {
     /// What `llvm.expect` said that a value will be.
     expected: FxHashMap<Value, u128>,
     notes: debug::Notes<'a>,
+    unwinding: exception::Unwinding,
 }
 
 /// What follows the operands of an instruction.
@@ -112,6 +115,7 @@ pub(super) fn read<'a>(
         undefined,
         expected,
         notes: debug::Notes::default(),
+        unwinding: Default::default(),
     };
     body.describe();
     body.blocks()?;
@@ -141,7 +145,8 @@ impl<'a> Body<'_, 'a> {
         self.definition.item.expect_end(&self.cursor)?;
         self.expect_all_defined()?;
         self.read_records();
-        self.connect_phis()
+        self.connect_phis()?;
+        self.connect_invokes()
     }
 
     #[inline]
@@ -207,6 +212,9 @@ impl<'a> Body<'_, 'a> {
             b"atomicrmw" => self.atomic_update(),
             b"cmpxchg" => self.compare_swap(),
             b"fence" => self.fence().map(nothing),
+            b"invoke" => self.invoke(),
+            b"landingpad" => self.landing_pad(),
+            b"resume" => self.resume().map(nothing),
             b"va_arg" => self.va_arg(),
             word => {
                 if let Some(op) = arithmetic::binary_op(word) {
@@ -223,10 +231,8 @@ impl<'a> Body<'_, 'a> {
     #[cold]
     fn unknown_instruction(&self, word: &[u8], position: Position) -> Result<Typed> {
         match word {
-            b"invoke" | b"landingpad" | b"resume" | b"callbr" | b"catchswitch" | b"catchret"
-            | b"catchpad" | b"cleanupret" | b"cleanuppad" | b"addrspacecast" => {
-                refuse(position, format_args!("`{}`", show(word)))
-            }
+            b"callbr" | b"catchswitch" | b"catchret" | b"catchpad" | b"cleanupret" | b"cleanuppad"
+            | b"addrspacecast" => refuse(position, format_args!("`{}`", show(word))),
             _ if matches!(self.cursor.peek(), b':' | b'}') => {
                 fail(position, "the block before this does not end with a terminator, such as `br` or `ret`")
             }

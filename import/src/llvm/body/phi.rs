@@ -92,7 +92,7 @@ impl Flow<'_> {
     }
 
     #[inline]
-    fn current(&self) -> BlockId {
+    pub fn current(&self) -> BlockId {
         self.current.unwrap_or(ENTRY)
     }
 
@@ -206,11 +206,19 @@ impl<'a> Body<'_, 'a> {
         index
     }
 
+    /// Whether the current block may still get parameters.
+    #[inline]
+    pub(super) fn is_at_top(&self) -> bool {
+        let (block, handler) = (self.flow.current(), self.builder.current());
+        block != ENTRY
+            && handler == self.flow.blocks[block].handler
+            && self.builder.function()[handler].body.is_empty()
+    }
+
     pub(super) fn phi(&mut self) -> Result<Typed> {
         let (block, handler) = (self.flow.current(), self.builder.current());
         let function = self.builder.function();
-        if block == ENTRY || handler != self.flow.blocks[block].handler || !function[handler].body.is_empty()
-        {
+        if !self.is_at_top() || self.unwinding.thrown_count(block) > 0 {
             return fail(self.position(), "a phi must stand at the top of a block other than the entry");
         }
         let first_param = function.params(handler).len() as u32;
@@ -281,7 +289,7 @@ impl<'a> Body<'_, 'a> {
     fn connect_block(&mut self, block: BlockId) -> Result<()> {
         let (function, flow) = (self.builder.function_mut(), &mut *self.flow);
         let Block { handler, incoming, inputs: Range { start, end }, .. } = flow.blocks[block];
-        let width = function.params(handler).len();
+        let width = function.params(handler).len() - self.unwinding.thrown_count(block);
         if width == 0 {
             return Ok(());
         }

@@ -121,6 +121,9 @@ impl Input<'_> {
                     self.expect(Kind::OpenParen, "`(`")?;
                     info.features = self.strings(Kind::CloseParen)?;
                 }
+                (_, SymbolKind::Function(info)) if let Ok(protector) = word.parse() => {
+                    info.stack_protector = Some(protector);
+                }
                 _ if let Ok(visibility) = word.parse() => declaration.visibility = visibility,
                 _ if let Ok(linkage) = word.parse() => {
                     if stated.linkage.replace(linkage).is_some() {

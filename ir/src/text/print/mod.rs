@@ -179,6 +179,9 @@ impl<'m> Printer<'m> {
             if info.keeps_frame_pointer { " frame_pointer" } else { "" },
             attributes(&self.module[symbol])
         )?;
+        if let Some(protector) = info.stack_protector {
+            write!(out, " {}", <&str>::from(protector))?;
+        }
         if let Some(personality) = info.personality {
             write!(out, " personality({})", self.symbol(personality))?;
         }

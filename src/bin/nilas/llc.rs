@@ -1,0 +1,48 @@
+//! Rewrites the common options of LLVM's `llc` as nilas's own, so that a build can swap one for the other.
+
+use std::ffi::OsString;
+
+/// llc takes a value after `=` or as the next word, and an option after one dash or two.
+const WITH_VALUE: [&str; 6] = ["mtriple", "march", "mcpu", "mattr", "relocation-model", "filetype"];
+
+pub fn translate(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let (mut words, mut translated) = (words.into_iter(), Vec::new());
+    while let Some(word) = words.next() {
+        if word == "--" {
+            translated.extend(std::iter::once(word).chain(words.by_ref()));
+            break;
+        }
+        let option = word.to_str().and_then(|text| text.strip_prefix("--").or(text.strip_prefix('-')));
+        let own = option.and_then(|option| match option.split_once('=') {
+            Some((name, value)) => own_words(name, value),
+            None if WITH_VALUE.contains(&option) => own_words(option, &words.next()?.to_string_lossy()),
+            None => own_words(option, ""),
+        });
+        match own {
+            Some(own) => translated.extend(own.into_iter().map(OsString::from)),
+            None => translated.push(word),
+        }
+    }
+    translated
+}
+
+/// `None` leaves the word as it is.
+fn own_words(name: &str, value: &str) -> Option<Vec<String>> {
+    let word = match (name, value) {
+        ("mtriple", _) => format!("--target={value}"),
+        ("march", _) => format!("--target={}", value.replace('-', "_")),
+        // All code is position-independent, which suits every link.
+        ("mcpu", "generic") | ("filetype", "asm") | ("relocation-model", "pic" | "static") => {
+            return Some(vec![]);
+        }
+        ("mcpu", _) => format!("--cpu={value}"),
+        ("mattr", _) => format!("--features={value}"),
+        ("filetype", "obj") => "-c".into(),
+        ("function-sections" | "data-sections", "" | "1" | "true") => format!("--{name}"),
+        ("O3", "") | ("O", "3") => "-O2".into(),
+        // Spelled so, clap's error names the option.
+        ("relocation-model" | "filetype", _) => format!("--{name}={value}"),
+        _ => return None,
+    };
+    Some(vec![word])
+}
