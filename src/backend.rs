@@ -75,13 +75,11 @@ impl Backend {
             Pass::Read | Pass::Verify | Pass::Simplify | Pass::Finish => {}
             Pass::Legalize => {
                 let target = isa.legalize_target(module[symbol].as_function().expect("it has a body"));
-                let homes = if shared.options.level == Level::O0 {
-                    nilas_lower::add_homes(function)
-                } else {
-                    Default::default()
-                };
+                if shared.options.level == Level::O0 {
+                    nilas_lower::add_homes(function);
+                }
                 self.signature.clone_from(self.legalizer.run(module, symbol, function, &*target)?);
-                nilas_ir::debug::prepare_for_lowering(module, function, &homes);
+                nilas_ir::debug::prepare_for_lowering(module, function);
             }
             Pass::Order => {
                 self.linear.ignores_cold = shared.options.ignore_cold;

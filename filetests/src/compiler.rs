@@ -1,9 +1,11 @@
 //! Calls nilas as the tests need it: with every check on, and with errors that say how to see them again.
 
-use anyhow::{Context, Result, anyhow};
+use crate::debugger::without_debug_info;
+use anyhow::{Context, Result, anyhow, ensure};
+use nilas::ir::debug::SourceFile;
 use nilas::ir::text::{parse, print};
 use nilas::ir::{Error, Module, verify};
-use nilas::{Language, Level, Options, Target, simplify};
+use nilas::{DebugInfo, Language, Level, Options, Target, simplify};
 use std::path::PathBuf;
 use strum::IntoEnumIterator;
 
@@ -32,15 +34,19 @@ pub fn simplifier_passes() -> Vec<String> {
     simplify::Pass::iter().map(|pass| <&str>::from(pass).to_string()).collect()
 }
 
-pub fn compile(module: Module, build: &Build) -> Result<String, Error> {
-    let options = Options {
+fn options(build: &Build, debug: DebugInfo) -> Result<Options, Error> {
+    Ok(Options {
         target: Some(build.arch.parse()?),
         level: [Level::O0, Level::O1, Level::O2][usize::from(build.level)],
         function_sections: build.has_function_sections,
+        debug,
         verify: true,
         ..Options::default()
-    };
-    nilas::compile(module, &options)
+    })
+}
+
+pub fn compile(module: Module, build: &Build) -> Result<String, Error> {
+    nilas::compile(module, &options(build, DebugInfo::AsGiven)?)
 }
 
 /// Prints a module, and reads that back.
@@ -94,6 +100,14 @@ impl Source {
 
     pub fn after_passes(&self, passes: &[String]) -> Result<Module> {
         let mut module = self.read()?;
+        let passes = match passes {
+            [flag, passes @ ..] if flag == "-g" => {
+                let options = Options { debug: self.as_own_source(), ..Options::default() };
+                module = nilas::read_for(&self.text, Language::Mach, &options)?;
+                passes
+            }
+            _ => passes,
+        };
         let disabled =
             passes.iter().filter_map(|pass| pass.strip_prefix('-')).map(pass_named).collect::<Result<_>>()?;
         let options = simplify::Options { disabled, ..Default::default() };
@@ -104,12 +118,31 @@ impl Source {
         Ok(module)
     }
 
-    pub fn try_compile(&self, build: &Build) -> Result<String, Error> {
-        compile(self.parse()?, build)
+    fn compile_with(&self, build: &Build, debug: DebugInfo) -> Result<String, Error> {
+        nilas::compile_text(&self.text, Language::of(&self.path, &self.text), &options(build, debug)?)
     }
 
+    pub fn try_compile(&self, build: &Build) -> Result<String, Error> {
+        self.compile_with(build, DebugInfo::AsGiven)
+    }
+
+    fn as_own_source(&self) -> DebugInfo {
+        DebugInfo::OrText(SourceFile { path: self.path.to_string_lossy().into(), directory: String::new() })
+    }
+
+    /// As with `-g`.
+    pub fn compile_for_debugger(&self, build: &Build) -> Result<String> {
+        let assembly = self.compile_with(build, self.as_own_source());
+        assembly.map_err(|error| self.describe(&error).context(self.command(build) + " -g"))
+    }
+
+    /// The assembly without debug information, once that is seen to change nothing else.
     pub fn compile(&self, build: &Build) -> Result<String> {
-        self.try_compile(build).map_err(|error| self.describe(&error).context(self.command(build)))
+        let plain = self.compile_with(build, DebugInfo::Dropped);
+        let plain = plain.map_err(|error| self.describe(&error).context(self.command(build)))?;
+        let is_same = without_debug_info(&self.compile_for_debugger(build)?) == without_debug_info(&plain);
+        ensure!(is_same, "`{}` gives other code with -g than with -g0", self.command(build));
+        Ok(plain)
     }
 
     pub fn describe(&self, error: &Error) -> anyhow::Error {

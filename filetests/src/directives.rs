@@ -1,6 +1,7 @@
 //! Reads what the comments of a filetest ask for.
 
 use crate::compiler::Build;
+use crate::debugger::Debugger;
 use crate::hot_loops::SameLoops;
 use anyhow::{Context, Result, bail, ensure};
 
@@ -22,12 +23,15 @@ pub struct Test {
     pub kind: Kind,
     pub arch: Option<String>,
     pub level: Option<u8>,
+    pub clang_level: Option<u8>,
     pub has_function_sections: bool,
     /// Lines for the filecheck crate.
     pub patterns: Vec<String>,
     pub has_snapshot: bool,
     pub placements: Vec<Placement>,
     pub same_loops: Vec<SameLoops>,
+    /// For the debugger.
+    pub commands: Vec<String>,
 }
 
 #[derive(PartialEq, Eq, Default)]
@@ -36,6 +40,7 @@ pub enum Kind {
     Error,
     Passes(Vec<String>),
     Compile,
+    Debug(Debugger),
     #[default]
     Run,
 }
@@ -82,6 +87,7 @@ impl Directives {
             "stdout" => self.stdout.get_or_insert_default().extend(rest.bytes().chain([b'\n'])),
             "exit" if rest == "trap" => self.ending = Ending::Trap,
             "exit" => self.ending = Ending::Status(rest.parse()?),
+            "command" => self.current()?.commands.push(rest.trim().into()),
             "snapshot" => self.current()?.has_snapshot = true,
             "same_loops" => {
                 let test = self.current()?;
@@ -116,14 +122,17 @@ impl Directives {
             Some("error") => Kind::Error,
             Some("passes") => Kind::Passes(words.by_ref().map(String::from).collect()),
             Some("compile") => Kind::Compile,
+            Some("gdb") => Kind::Debug(Debugger::Gdb),
+            Some("lldb") => Kind::Debug(Debugger::Lldb),
             Some("run") => Kind::Run,
-            _ => bail!("the kinds of test are print, error, passes, compile and run"),
+            _ => bail!("the kinds of test are print, error, passes, compile, gdb, lldb and run"),
         };
         let mut test = Test { kind, ..Test::default() };
         for word in words {
             match word {
                 "native" => self.is_native = true,
                 "--function-sections" => test.has_function_sections = true,
+                "clang-O0" => test.clang_level = Some(0),
                 "-O0" | "-O1" | "-O2" => test.level = Some(word[2..].parse()?),
                 _ => test.arch = Some(word.to_string()),
             }

@@ -114,7 +114,11 @@ impl TestFile {
         let translate = |level| {
             let path = self.folder.join(format!("{arch}-clang-O{level}.ll"));
             let clang = Toolchain::new(arch).clang().arg(format!("-O{level}")).args(NO_VECTORS);
-            clang.args(["-fPIE", "-w", "-S", "-emit-llvm"]).arg(&self.source.path).writing(&path).run()?;
+            clang
+                .args(["-g", "-fPIE", "-w", "-S", "-emit-llvm"])
+                .arg(&self.source.path)
+                .writing(&path)
+                .run()?;
             Ok(Source { text: fs::read_to_string(&path)?, path })
         };
         clang_levels.iter().map(translate).collect()

@@ -2,6 +2,7 @@
 
 mod calls;
 mod compiler;
+mod debugger;
 mod directives;
 mod driver;
 mod file;
@@ -14,6 +15,7 @@ mod run;
 mod values;
 
 pub use compiler::arches;
+pub use debugger::{Debuggee, Debugger};
 pub use file::{TestFile, paths};
 pub use generate::Generator;
 pub use reduce::reduce;

@@ -1,6 +1,7 @@
-//! The tests that look at text: a printed module, an error, or assembly.
+//! The tests that look at text: a printed module, an error, assembly, or what a debugger says.
 
 use crate::compiler::{Source, reread};
+use crate::debugger::{Debuggee, with_line_numbers};
 use crate::directives::{Kind, Placement, Test};
 use crate::file::TestFile;
 use anyhow::{Context, Result, bail, ensure};
@@ -13,8 +14,9 @@ use std::path::Path;
 pub fn check(file: &TestFile, test: &Test, index: usize) -> Result<()> {
     let has_checks = test.has_snapshot || !test.patterns.is_empty() || !test.placements.is_empty();
     let builds = test.builds(&file.arches(), &[2]);
-    for build in &builds[..if test.kind == Kind::Compile { builds.len() } else { 1 }] {
-        let source = &file.sources(&build.arch, &[2])?[0];
+    for build in &builds[..if matches!(test.kind, Kind::Compile | Kind::Debug(_)) { builds.len() } else { 1 }]
+    {
+        let source = &file.sources(&build.arch, &[test.clang_level.unwrap_or(2)])?[0];
         let (text, command) = match &test.kind {
             Kind::Print => (printed(source)?, source.print_command(&[])),
             Kind::Passes(passes) => {
@@ -31,6 +33,17 @@ pub fn check(file: &TestFile, test: &Test, index: usize) -> Result<()> {
                     .err()
                     .with_context(|| format!("`{}` succeeds", source.command(build)))?;
                 (error.render(&TestFile::name(&file.path), &source.text), source.command(build))
+            }
+            Kind::Debug(debugger) => {
+                ensure!(has_checks, "nothing checks what the debugger prints");
+                let stem = file.folder.join(format!("debug{index}-{}", build.arch));
+                let debuggee = Debuggee::build(source, build, &stem, &file.directives.link_flags)?;
+                let text = std::fs::read_to_string(&file.path)?;
+                let commands = test.commands.iter().map(|command| with_line_numbers(command, &text));
+                (
+                    debuggee.debug(*debugger, &commands.collect::<Result<Vec<_>>>()?)?,
+                    source.command(build) + " -g",
+                )
             }
             Kind::Compile | Kind::Run => {
                 let assembly = file.write_assembly(source, build)?;

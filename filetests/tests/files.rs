@@ -5,8 +5,13 @@ use libtest_mimic::{Arguments, Trial};
 use nilas_filetests::{Generator, TestFile, arches, paths, report};
 
 /// How many seeds of each generator run. `cargo xtask fuzz` runs more.
-const SEEDS: [(Generator, u64); 4] =
-    [(Generator::Mach, 24), (Generator::AbiMach, 3), (Generator::AbiLlvm, 2), (Generator::Csmith, 3)];
+const SEEDS: [(Generator, u64); 5] = [
+    (Generator::Mach, 24),
+    (Generator::AbiMach, 3),
+    (Generator::AbiLlvm, 2),
+    (Generator::Csmith, 3),
+    (Generator::Debugger, 3),
+];
 
 fn main() -> Result<()> {
     let mut trials = Vec::new();

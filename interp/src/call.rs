@@ -80,6 +80,7 @@ impl<'m> Interpreter<'m> {
         while let Some(frame) = self.stack.frames.last_mut() {
             frame.next += 1;
             let (function, value) = (frame.function, frame.current());
+            self.watcher.iter_mut().for_each(|watcher| watcher(frame.symbol, value, &frame.values));
             self.fuel = self.fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
             self.execute(function, value)
                 .map_err(|stop| stop.at(function.text_position(function.position(value))))?;

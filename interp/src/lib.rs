@@ -24,7 +24,7 @@ pub use stop::Stop;
 use call::Stack;
 use image::Image;
 use memory::{Memory, Origin};
-use nilas_ir::{Hook, Module, Symbol, SymbolKind, Type};
+use nilas_ir::{Hook, Module, Symbol, SymbolKind, Type, Value};
 use stop::Result;
 
 /// A loaded module. Its data lasts from one call to the next.
@@ -35,7 +35,11 @@ pub struct Interpreter<'m> {
     stack: Stack<'m>,
     output: Vec<u8>,
     fuel: u64,
+    watcher: Option<&'m mut Watcher<'m>>,
 }
+
+/// Sees a function, the instruction that is about to run, and what each of its values last was.
+pub type Watcher<'w> = dyn FnMut(Symbol, Value, &[Datum]) + 'w;
 
 impl<'m> Interpreter<'m> {
     /// How many instructions [`Interpreter::new`] allows.
@@ -50,8 +54,15 @@ impl<'m> Interpreter<'m> {
     pub fn with_fuel(module: &'m Module, fuel: u64) -> Result<Self> {
         let mut memory = Memory::default();
         let image = Image::load(module, &mut memory)?;
-        let mut this =
-            Interpreter { module, image, memory, stack: Stack::default(), output: Vec::new(), fuel };
+        let mut this = Interpreter {
+            module,
+            image,
+            memory,
+            stack: Stack::default(),
+            output: Vec::new(),
+            fuel,
+            watcher: None,
+        };
         for symbol in module.symbols() {
             if let SymbolKind::Resolved { resolver } = module[symbol].kind {
                 let results = this.call(resolver, &[])?;
@@ -88,6 +99,11 @@ impl<'m> Interpreter<'m> {
             self.call(hook.function, &[])?;
         }
         Ok(status)
+    }
+
+    /// From now on, shows the watcher every step.
+    pub fn watch(&mut self, watcher: &'m mut Watcher<'m>) {
+        self.watcher = Some(watcher);
     }
 
     /// All that the module has printed.

@@ -6,12 +6,12 @@ use cranelift_entity::SecondaryMap;
 use nilas_ir::{Access, Function, Inst, Op, Position, Slot, SlotId, Type, Value};
 use rustc_hash::FxHashMap;
 
-/// Stores each named value where it is defined, and gives the slots.
-pub fn add_homes(function: &mut Function) -> FxHashMap<Value, SlotId> {
-    let mut homes = FxHashMap::default();
+/// Stores each named value where it is defined.
+pub fn add_homes(function: &mut Function) {
     if function.names.values.is_empty() {
-        return homes;
+        return;
     }
+    let mut homes = FxHashMap::default();
     let mut is_named = SecondaryMap::new();
     for &name in function.names.values.keys() {
         let value = function.past_aliases(name);
@@ -41,7 +41,7 @@ pub fn add_homes(function: &mut Function) -> FxHashMap<Value, SlotId> {
             function[handler].body = function.list(&body);
         }
     }
-    homes
+    nilas_ir::debug::note_homes(function, &homes);
 }
 
 fn store(function: &mut Function, value: Value) -> (SlotId, Value) {

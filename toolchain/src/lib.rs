@@ -29,9 +29,11 @@ pub fn work_folder(name: impl AsRef<Path>) -> Result<PathBuf> {
 
 /// The Debian packages that hold every tool.
 pub fn packages() -> Vec<String> {
-    let mut packages =
-        Vec::from(["gcc", "libc6-dev", "qemu-user", "csmith", "libcsmith-dev", "time"].map(String::from));
-    packages.extend(["clang", "llvm", "lld"].map(|name| format!("{name}-{LLVM_VERSION}")));
+    let mut packages = Vec::from(
+        ["gcc", "libc6-dev", "qemu-user", "gdb", "gdb-multiarch", "csmith", "libcsmith-dev", "time"]
+            .map(String::from),
+    );
+    packages.extend(["clang", "llvm", "lld", "lldb"].map(|name| format!("{name}-{LLVM_VERSION}")));
     for (arch, debian) in ARCHITECTURES.into_iter().filter(|&(arch, _)| arch != HOST) {
         packages.extend([
             format!("gcc-{}-linux-gnu", arch.replace('_', "-")),
@@ -67,6 +69,11 @@ impl Toolchain {
 
     pub fn clang(&self) -> Tool {
         Tool::llvm("clang").arg(format!("--target={}-linux-gnu", self.arch))
+    }
+
+    /// Runs a static program in qemu, which first waits for a debugger at this Unix socket.
+    pub fn program_under_stub(&self, path: &Path, socket: &Path) -> Tool {
+        Tool::new(format!("qemu-{}", self.arch)).arg("-g").arg(socket).arg(path)
     }
 
     /// Runs a program built for this architecture.

@@ -142,7 +142,14 @@ impl<'a> Locator<'a> {
     }
 
     fn either(&mut self, args: &[ExprId], write: impl Fn(&mut Self, ExprId) -> Option<()>) -> Option<()> {
-        args.iter().any(|&arg| self.attempt(|this| write(this, arg))).then_some(())
+        // The caller may not know an argument, so anything else is better.
+        let is_only_entry = |this: &mut Self, arg| match this.expr(arg).form {
+            Form::Value(value) => matches!(this.source(value, this.expr(arg).ty), Some(Source::Entry(_))),
+            _ => false,
+        };
+        args.iter()
+            .any(|&arg| !is_only_entry(self, arg) && self.attempt(|this| write(this, arg)))
+            .then_some(())
     }
 
     fn location(&mut self, id: ExprId) -> Option<()> {
@@ -197,7 +204,7 @@ impl<'a> Locator<'a> {
             (Some(holding), _) if u32::from(holding.bytes) >= ty.bytes() => Some(Source::Held(holding.place)),
             (_, Some(argument)) if !argument.is_copy => match argument.location {
                 Location::Reg(reg) => Some(Source::Entry(reg)),
-                Location::Stack(offset) => Some(Source::Incoming(offset)),
+                Location::Stack(offset) => self.has_stack().then_some(Source::Incoming(offset)),
                 Location::FloatStack => None,
             },
             _ => None,
@@ -215,7 +222,7 @@ impl<'a> Locator<'a> {
             Form::Slot(slot) => self.used_slot(self.subject.tracker.values.slot(slot)?, 0)?,
             Form::Value(value) => match self.subject.tracker.values.argument(value) {
                 Some(&nilas_isa::Argument { location: Location::Stack(offset), is_copy: true, .. }) => {
-                    self.incoming(offset)
+                    self.has_stack().then(|| self.incoming(offset))?
                 }
                 _ => self.source(value, *ty).and_then(|source| self.read(source))?,
             },
@@ -401,8 +408,12 @@ impl<'a> Locator<'a> {
         self.out.signed(offset);
     }
 
+    fn has_stack(&mut self) -> bool {
+        self.timeline.has_stack.at(0, self.moment, &mut self.until)
+    }
+
     pub fn used_slot(&mut self, slot: FrameSlotId, offset: i64) -> Option<()> {
-        self.timeline.slots.contains(slot).then(|| self.slot(slot, offset))
+        (self.timeline.slots.contains(slot) && self.has_stack()).then(|| self.slot(slot, offset))
     }
 
     fn slot(&mut self, slot: FrameSlotId, offset: i64) {

@@ -12,6 +12,8 @@ pub struct Timeline {
     pub values: Changes<Option<Holding>>,
     /// For each call, by its index in the listing, what its operands' values are held in meanwhile.
     pub survivors: Vec<(usize, Holding)>,
+    /// Its one key is false during a tail call, whose frame a debugger may still show.
+    pub has_stack: Changes<bool>,
     /// The slots that the code mentions. The others have no place in the frame.
     pub slots: EntitySet<FrameSlotId>,
 }
@@ -57,6 +59,7 @@ impl Timeline {
             bindings: Changes::new(binding_count, ExprId::MISSING),
             values: Changes::new(code.vregs.len() + Reg::COUNT, None),
             survivors: Vec::new(),
+            has_stack: Changes::new(1, true),
             slots: EntitySet::new(),
         };
         let fuel = &mut Fuel::for_size(listing.insts.len() + trail.lets.all().len());
@@ -126,6 +129,10 @@ impl Timeline {
                 changed.extend(state.0.iter().map(|it| it.value).filter(|&value| wanted.contains(value)));
             }
             expected = Some(id + 1);
+            if machine.info(inst).traits.contains(OpcodeTraits::TAIL_CALLS) {
+                self.has_stack.set(0, Moment::during(index), false);
+                self.has_stack.set(0, Moment::before(index + 1), true);
+            }
             let naming = if rivals.is_empty() { Naming::Exact } else { Naming::Shared };
             let phases = [Phase::Before, Phase::During, Phase::After];
             for (phase, moment) in phases.into_iter().zip([

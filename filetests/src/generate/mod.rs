@@ -3,6 +3,7 @@
 mod abi;
 mod csmith;
 mod program;
+mod watched;
 
 use crate::TestFile;
 use anyhow::{Context, Result};
@@ -19,6 +20,8 @@ pub enum Generator {
     AbiLlvm,
     /// Csmith's C programs through clang, against gcc
     Csmith,
+    /// Mach programs under gdb, whose values are held against the interpreter's
+    Debugger,
 }
 
 /// The text of a filetest, and of its companions.
@@ -37,6 +40,7 @@ impl Generator {
             Generator::AbiMach => Some(abi::through_mach(seed, arch)?),
             Generator::AbiLlvm => Some(abi::through_llvm(seed, arch)),
             Generator::Csmith => csmith::generate(seed, arch, &folder)?,
+            Generator::Debugger => watched::check(seed, arch, &folder).map(|()| None)?,
         };
         if let Some(Generated { extension, text, peer }) = generated {
             let path = folder.join("test").with_extension(extension);

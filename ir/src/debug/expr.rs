@@ -93,7 +93,10 @@ impl Exprs {
             || matches!(op, Record | Tag | Field)
     }
 
-    pub fn add(&mut self, expr: Expr) -> ExprId {
+    pub fn add(&mut self, mut expr: Expr) -> ExprId {
+        if expr.form == Form::Parts {
+            expr.args.retain(|part| *part != ExprId::MISSING);
+        }
         if let Some(simpler) = self.simplify(&expr) {
             return simpler;
         }
@@ -155,7 +158,7 @@ impl Exprs {
     pub fn parts(&mut self, parts: &[(u64, ExprId)]) -> ExprId {
         let args =
             parts.iter().map(|&(offset, part)| self.add(Expr::new(Form::Part(offset), Type::VOID, &[part])));
-        let args = args.filter(|&part| part != ExprId::MISSING).collect();
+        let args = args.collect();
         self.add(Expr { form: Form::Parts, ty: Type::VOID, args })
     }
 
@@ -175,7 +178,7 @@ impl Exprs {
         let is_missing = |arg: &ExprId| *arg == ExprId::MISSING;
         match (expr.form, &expr.args[..]) {
             (Form::Apply(Op::Record, _) | Form::Boxed(_), _) => None,
-            (Form::Parts, args) => args.iter().all(is_missing).then_some(ExprId::MISSING),
+            (Form::Parts, args) => args.is_empty().then_some(ExprId::MISSING),
             (Form::Either, &[ExprId::MISSING, only] | &[only, ExprId::MISSING]) => Some(only),
             (_, args) if args.iter().any(is_missing) => Some(ExprId::MISSING),
             (Form::Apply(op, _), args) if !Exprs::can_apply(op) || args.len() != op.info().operands.len() => {

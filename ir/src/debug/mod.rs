@@ -32,7 +32,7 @@ pub(crate) use restate::Restatement;
 pub use restate::restate;
 pub(crate) use seal::Draft;
 pub(crate) use settle::follow_variables;
-pub use settle::{prepare_for_lowering, settle, settle_with};
+pub use settle::{note_homes, prepare_for_lowering, settle, settle_with};
 pub use source::*;
 pub use stale::SkippedStore;
 pub use trail::*;

@@ -29,22 +29,20 @@ pub fn settle_with(
     });
 }
 
-/// Settles for the last time, and turns records into bytes. Each value gains other ways to find it: its
-/// home, if it has one, or its definition.
-pub fn prepare_for_lowering(module: &Module, function: &mut Function, homes: &FxHashMap<Value, SlotId>) {
-    if !homes.is_empty() {
-        with_trail(function, |function, trail| {
-            trail.remake_exprs(|exprs, expr| match expr.form {
-                Form::Value(value) => at_home(function, homes, exprs, function.past_aliases(value))
-                    .unwrap_or_else(|| exprs.add(expr)),
-                _ => exprs.add(expr),
-            });
-        });
-    }
+/// Says that each of these values is stored in a slot of its own as soon as it is defined.
+pub fn note_homes(function: &mut Function, homes: &FxHashMap<Value, SlotId>) {
+    settle_with(function, |exprs, function, value| at_home(function, homes, exprs, value));
+    function.trail.iter_mut().for_each(|trail| trail.has_homes = true);
+}
+
+/// Settles for the last time, and turns records into bytes. A value that has no home gains its definition,
+/// for when it has lost its register.
+pub fn prepare_for_lowering(module: &Module, function: &mut Function) {
     settle(function);
     with_trail(function, |function, trail| {
+        let has_homes = trail.has_homes;
         trail.remake_exprs(|exprs, expr| match expr.form {
-            Form::Value(value) if homes.is_empty() => with_fallbacks(function, exprs, value, 0),
+            Form::Value(value) if !has_homes => with_fallbacks(function, exprs, value, 0),
             Form::Apply(Op::Record | Op::Field | Op::Tag, _) => exprs.without_record(module, &expr),
             _ => exprs.add(expr),
         });

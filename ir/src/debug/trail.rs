@@ -27,6 +27,7 @@ pub struct Trail {
     pub lets: Lets,
     pub(super) bindings: IndexSet<Binding, FxBuildHasher>,
     pub(super) points: Vec<Point>,
+    pub(super) has_homes: bool,
     /// These two wait for the next resolution of variables.
     pub(super) copies: Vec<Copy>,
     pub(super) promotions: Vec<Promotion>,
@@ -83,6 +84,7 @@ impl Trail {
             lets: Lets::default(),
             bindings: IndexSet::default(),
             points: Vec::new(),
+            has_homes: false,
             copies: Vec::new(),
             promotions: Vec::new(),
         }

@@ -39,9 +39,9 @@ impl Input {
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    // A position in the text has 32 bits, and some files have no end.
-    const LIMIT: u64 = u32::MAX as u64;
-    let too_long = || std::io::Error::other("a module may have at most 4 GiB of text");
+    // A position in the text has 31 bits, and some files have no end.
+    const LIMIT: u64 = nilas::ir::debug::Trail::MAX_TEXT_BYTES as u64;
+    let too_long = || std::io::Error::other("a module may have at most 2 GiB of text");
     let mut bytes = Vec::new();
     if is_dash(path) {
         std::io::stdin().take(LIMIT).read_to_end(&mut bytes)?;

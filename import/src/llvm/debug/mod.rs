@@ -52,7 +52,7 @@ struct Reader<'r, 'a> {
     metadata: &'r Metadata<'a>,
     meanings: &'r mut Table<'a, Meaning>,
     source: &'r mut Source,
-    files: FxHashMap<[&'a str; 2], FileId>,
+    files: FxHashMap<std::path::PathBuf, FileId>,
     modules: FxHashMap<(Option<ScopeId>, &'a str), ScopeId>,
     /// Types that have an id and no contents yet.
     unread_types: Vec<(Name<'a>, SourceTypeId)>,

@@ -5,6 +5,7 @@ use super::{Meaning, Reader};
 use crate::llvm::names::Name;
 use nilas_ir::Symbol;
 use nilas_ir::debug::{FileId, Language, Line, Provenance, Scope, ScopeId, ScopeKind, SourceFile, Static};
+use std::path::Path;
 
 /// How many classes and namespaces deep a name may be qualified.
 const MAX_QUALIFIERS: usize = 64;
@@ -70,15 +71,9 @@ impl<'a> Reader<'_, 'a> {
             return Some(file);
         }
         let node = Node::read(self.metadata, name).filter(|node| node.kind == "DIFile")?;
-        let path = node.raw_text("filename");
-        let file = *self
-            .files
-            .entry([path, if path.starts_with('/') { "" } else { node.raw_text("directory") }])
-            .or_insert_with(|| {
-                self.source
-                    .files
-                    .push(SourceFile { path: node.text("filename"), directory: node.text("directory") })
-            });
+        let file = SourceFile { path: node.text("filename"), directory: node.text("directory") };
+        let whole = Path::new(&file.directory).join(&file.path);
+        let file = *self.files.entry(whole).or_insert_with(|| self.source.files.push(file));
         *self.meanings.entry(name) = Meaning::File(file);
         Some(file)
     }

@@ -54,12 +54,16 @@ impl<'s> Input<'s> {
         self.tokens[self.place]
     }
 
+    /// The tokens after one that has been read.
+    pub fn after(&self, token: Token) -> &'s [Token] {
+        &self.tokens[self.tokens.partition_point(|other| other.start <= token.start)..]
+    }
+
     /// The label that follows a name that has been read.
     #[inline]
     pub fn label_after(&self, name: Token) -> Option<Token> {
-        let rest = self.source[name.end as usize..].trim_start();
-        let next = || self.tokens[self.tokens.partition_point(|token| token.start <= name.start)];
-        rest.starts_with('!').then(next).filter(|token| token.kind == Kind::Label)
+        let is_likely = self.source[name.end as usize..].trim_start().starts_with('!');
+        is_likely.then(|| self.after(name)[0]).filter(|token| token.kind == Kind::Label)
     }
 
     pub fn previous(&self) -> Token {

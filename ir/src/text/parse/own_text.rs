@@ -3,8 +3,8 @@
 use super::body::{BodyReader, Local};
 use crate::debug::{Derivation, FileId, Line, ProvenanceId, ScopeKind, SourceFile, TypeKind};
 use crate::text::is_numbered;
-use crate::text::lexer::Token;
-use crate::{HandlerId, Member, Module, Op, Position};
+use crate::text::lexer::{Kind, Token};
+use crate::{HandlerId, Member, Module, Op, Position, RecordId, Type, Value};
 
 pub struct OwnText {
     file: FileId,
@@ -46,26 +46,34 @@ impl BodyReader<'_, '_> {
         }
     }
 
-    pub fn text_variable(&mut self, name: Token, local: Local) -> Option<ProvenanceId> {
-        let (line, scope) = (self.input.own_text.as_ref()?.line(name.position()), self.notes.scope?);
-        let name = Some(&self.input.text(name)[1..]).filter(|name| !is_numbered(name, ""))?;
+    /// The record type that is written after a name.
+    fn stated_record(&self, name: Token) -> Option<RecordId> {
+        let &[Token { kind: Kind::Colon, .. }, ty, ..] = self.input.after(name) else { return None };
+        self.input.record_named(self.input.text(ty))
+    }
+
+    pub fn text_variable(&mut self, token: Token, local: Local) -> Option<ProvenanceId> {
+        let (line, scope) = (self.input.own_text.as_ref()?.line(token.position()), self.notes.scope?);
+        let name = Some(&self.input.text(token)[1..]).filter(|name| !is_numbered(name, ""))?;
         let function = self.builder.function();
         let (ty, value) = match local {
             Local::Value(value) => (function[value].ty, Some(value)),
             Local::Variable(variable) => (function.variables[variable], None),
         };
-        let is_fresh =
-            |&value: &crate::Value| !function.names.values.get(&value).is_some_and(|first| first != name);
+        let is_first_name =
+            |value: &Value| function.names.values.get(value).is_none_or(|first| first == name);
         let parameter = value
-            .filter(is_fresh)
+            .filter(is_first_name)
             .and_then(|value| function.params(HandlerId::ENTRY).binary_search(&value).ok());
-        let made = value
-            .map(|value| function[value])
-            .filter(|inst| inst.op == Op::Record && ty.as_record().is_none());
+        let made = value.map(|value| function[value]).filter(|inst| inst.op == Op::Record);
+        let boxed = made
+            .map(|inst| inst.get::<Member>().record)
+            .or_else(|| self.stated_record(token))
+            .filter(|_| ty == Type::PTR);
         let module = self.builder.module_mut();
-        let ty = match made {
-            Some(boxed) => {
-                let fields = module.source_type_of_record(boxed.get::<Member>().record);
+        let ty = match boxed {
+            Some(record) => {
+                let fields = module.source_type_of_record(record);
                 module.source.add_type("", 8, TypeKind::Derived(Derivation::Pointer, Some(fields)))
             }
             None => module.source_type_of(ty),

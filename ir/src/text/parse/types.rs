@@ -44,6 +44,10 @@ impl<'s> Input<'s> {
         Some(ty)
     }
 
+    pub fn record_named(&self, word: &str) -> Option<RecordId> {
+        if let Named::Record(record) = self.names.types.get(word)? { Some(*record) } else { None }
+    }
+
     #[inline]
     pub fn is_type_name(&self, word: &str) -> bool {
         self.names.types.contains_key(word)
