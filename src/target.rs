@@ -10,6 +10,7 @@ use target_lexicon::{Architecture, BinaryFormat, Environment, OperatingSystem, T
 #[rustfmt::skip]
 static TARGETS: &[Target] = &[
     Target::new("x86_64-unknown-linux-gnu", &nilas_x86_64::X86_64),
+    Target::new("aarch64-unknown-linux-gnu", &nilas_aarch64::Aarch64),
 ];
 
 /// An ISA and an operating system. It parses from a triple, or from the triple's first word.

@@ -2,7 +2,10 @@
 
 use crate::names::Names;
 use nilas_ir::{Error, Module, Position, Symbol};
-use nilas_isa::{Anchor, BlockId, Code, Print, Text, put};
+use nilas_isa::{Address, Anchor, BlockId, Code, Print, Text, put};
+
+/// Every slot must be within a 32-bit displacement, with room for an offset into it.
+const MAX_LOCAL_BYTES: i64 = i32::MAX as i64 - (1 << 25);
 
 pub struct Printer<'a> {
     pub text: Text,
@@ -82,6 +85,32 @@ impl Printer<'_> {
             Anchor::Table => self.label(LabelKind::Table, self.block.as_u32()),
         };
         put!(self.text, label);
+    }
+
+    /// Prints an address as its anchor's name and its offset.
+    pub fn symbolic(&mut self, address: Address) {
+        self.anchor(address.anchor);
+        match address.offset {
+            0 => {}
+            1.. => put!(self.text, '+', address.offset),
+            _ => put!(self.text, address.offset),
+        }
+    }
+
+    /// Says how far below the CFA the stack pointer is, unless the frame pointer tells where the CFA is.
+    pub fn describe_depth(&mut self, depth: i64) {
+        if !self.code.frame.has_frame_pointer {
+            put!(self.text, "\t.cfi_def_cfa_offset ", depth, '\n');
+        }
+    }
+
+    /// Fails the compilation if the locals take this many bytes.
+    pub fn refuses_frame(&mut self, local_bytes: i64) -> bool {
+        if local_bytes > MAX_LOCAL_BYTES {
+            let position = self.module[self.function].position;
+            self.fail(position, "this function's stack frame is too large: the limit is just under 2 GiB");
+        }
+        local_bytes > MAX_LOCAL_BYTES
     }
 
     /// A new label, for a loop or a skip within one instruction. Its number is also what makes the

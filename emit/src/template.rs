@@ -1,7 +1,7 @@
 //! Prints instructions from templates: the rows of an ISA's table, and inline assembly.
 
 use crate::Printer;
-use nilas_isa::{Anchor, Hole, MachineInst, Operand, Piece, put};
+use nilas_isa::{Anchor, Hole, MachineInst, Opcode, Operand, Piece, put};
 
 /// How an ISA fills the holes of templates.
 pub trait OperandSyntax {
@@ -25,9 +25,9 @@ pub trait OperandSyntax {
 }
 
 #[inline]
-pub fn print_row(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &MachineInst, template: &[Piece]) {
+pub fn print_row(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &MachineInst, templates: &[&[Piece]]) {
     let operands = printer.code.operands_of(inst);
-    for piece in template {
+    for piece in templates[usize::from(inst.opcode.0 - Opcode::FIRST_ROW)] {
         put!(printer.text, piece.text);
         match piece.hole {
             Hole::None => {}

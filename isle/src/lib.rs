@@ -38,12 +38,13 @@ impl Rules {
             .text("operations", &operations::isle())
     }
 
-    /// Starts the rules that select an ISA's instructions: `lowering.isle`, and a constructor for each row
-    /// of the table. The crate has a `Selector<'a>` that dereferences to `nilas_lower::Lowering<'a>`, and
+    /// Starts the rules that select an ISA's instructions: the shared ones, and a constructor for each row
+    /// of the table. The crate has a `Selector<'a>` with a field `lowering`, and
     /// the table in `insts`. The output implements `nilas_lower::Select`, and has each row's `TEMPLATES`.
     pub fn lowering(rows: &[nilas_isa::Row]) -> Rules {
         Rules::new("Selector<'_>")
             .text("isle/src/lowering.isle", include_str!("lowering.isle"))
+            .text("isle/src/selection.isle", include_str!("selection.isle"))
             .text("instructions", &instructions::isle(rows))
             .rust(include_str!("lowering.rs.in"))
             .rust(&instructions::rust(rows))

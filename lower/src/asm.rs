@@ -187,7 +187,8 @@ impl Lowering<'_> {
             }
             slot.reg.inspect(|&reg| clobbers.remove(reg));
         }
-        for reg in (clobbers & self.isa.machine().registers.allocatable).iter() {
+        let registers = &self.isa.machine().registers;
+for reg in (clobbers & (registers.allocatable | registers.callee_saved)).iter() {
             let unused = self.new_whole_reg(reg.class());
             self.tables.operands.push(Operand::fixed(unused, Role::EarlyDef, reg));
         }

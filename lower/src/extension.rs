@@ -1,7 +1,7 @@
 //! Finds the narrow values whose registers are already zero-extended, through handlers' parameters too.
 
 use crate::{Lowering, Select};
-use nilas_ir::{HandlerId, Op, Type, Value};
+use nilas_ir::{Access, HandlerId, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// The search gives up past this many values, or this many edges into one handler.
@@ -63,11 +63,23 @@ impl Lowering<'_> {
         })
     }
 
+    #[inline]
+    pub fn writes_word(&self, value: Value) -> Option<()> {
+        use Op::*;
+        let op = self.function[value].op;
+        let is_arithmetic =
+            matches!(op, Add | Sub | Mul | Sdiv | Udiv | Srem | Urem | Abs | Smin | Smax | Umin | Umax);
+        let is_bitwise =
+            matches!(op, And | Or | Xor | Shl | Lshr | Ashr | Rotl | Rotr | Clz | Ctz | Popcount | Bswap);
+        (is_arithmetic || is_bitwise || matches!(op, Select | Sext)).then_some(())
+    }
+
     /// Whether a load had better extend its sign, as a user wants, than extend with zeros.
     #[inline]
     pub fn extends_sign(&self, value: Value) -> Option<()> {
         let (inst, usage) = (&self.function[value], &self.tables.uses[value]);
-        (usage.is_sign_extended && !usage.is_zero_extended && inst.op == Op::Load && inst.ty != Type::I1)
+        let is_plain_load = inst.op == Op::Load && inst.get::<Access>().is_plain();
+(usage.is_sign_extended && !usage.is_zero_extended && is_plain_load && inst.ty != Type::I1)
             .then_some(())
     }
 }

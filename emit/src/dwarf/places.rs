@@ -202,6 +202,7 @@ impl State {
                 }
                 self.add(named(to, Some(inst.size)), changed);
             }
+            (Phase::Before, ..) if machine.has(inst, OpcodeTraits::SPILLS) => {}
             (Phase::Before, ..) => {
                 for operand in operands {
                     match operand {
@@ -226,6 +227,13 @@ impl State {
             }
             (Phase::After, ..) => {
                 self.overwrite(written(operands), changed);
+                if machine.has(inst, OpcodeTraits::SPILLS) {
+                    for operand in operands {
+                        let Operand::Spilled { slot, .. } = *operand else { continue };
+                        self.forget(changed, |it| it.place == Place::Slot(slot));
+                        self.add(named(operand, Some(inst.size)), changed);
+                    }
+                }
                 for operand in
                     operands.iter().filter(|operand| matches!(operand, Operand::Reg(it) if !it.role.is_use()))
                 {

@@ -129,7 +129,7 @@ impl Opcode {
 bitflags::bitflags! {
     /// What shared passes need to know of an opcode.
     #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-    pub struct OpcodeTraits: u8 {
+    pub struct OpcodeTraits: u16 {
         /// The use that its result is tied to may change places with the next operand, if that is a
         /// register.
         const COMMUTES = 1;
@@ -139,6 +139,8 @@ bitflags::bitflags! {
         const WRITES_FLAGS = 1 << 3;
         /// It reads or moves the stack or frame pointer, so it needs the frame.
         const USES_STACK = 1 << 4;
+        /// It writes its `Spilled` operands. Only a peephole pass makes such an instruction.
+        const SPILLS = 1 << 15;
         /// Its text may not be printed twice.
         const UNIQUE = 1 << 5;
         /// It leaves the function for another. As in a call, its first operand is the callee.

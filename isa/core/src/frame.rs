@@ -45,6 +45,8 @@ pub struct FrameSlot {
 
 /// The alignment of the stack pointer at a call, on every target.
 pub const STACK_ALIGN: u32 = 16;
+/// The smallest guard below a stack.
+pub const PAGE_BYTES: i64 = 4096;
 
 impl Frame {
     #[inline]

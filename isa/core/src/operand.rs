@@ -111,6 +111,12 @@ impl Operand {
         Operand::Reg(RegOperand { vreg, role, reg: Some(reg) })
     }
 
+    /// After allocation, the register of a register operand.
+    #[inline]
+    pub fn allocated(&self) -> Reg {
+        self.reg().expect("the operand has a register")
+    }
+
     /// The register that it has or demands.
     #[inline]
     pub fn reg(&self) -> Option<Reg> {

@@ -41,6 +41,16 @@ impl Reg {
         Reg(32 + number)
     }
 
+    /// So many consecutive registers, from this one up.
+    pub const fn and_following<const COUNT: usize>(self) -> [Reg; COUNT] {
+        let (mut regs, mut index) = ([self; COUNT], 0);
+        while index < COUNT {
+            regs[index].0 += index as u8;
+            index += 1;
+        }
+        regs
+    }
+
     #[inline]
     pub const fn class(self) -> RegClass {
         if self.0 < 32 { RegClass::Int } else { RegClass::Float }

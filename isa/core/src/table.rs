@@ -127,3 +127,27 @@ macro_rules! instructions {
         }),*];
     };
 }
+
+/// Declares enums that an instruction's `variant` can hold. The including crate depends on `strum`.
+#[macro_export]
+macro_rules! variants {
+    ($($(#[$doc:meta])* $name:ident { $($variant:ident),* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, strum::FromRepr, strum::IntoStaticStr)]
+        #[strum(serialize_all = "lowercase")]
+        #[repr(u8)]
+        pub enum $name { $($variant),* }
+
+        impl $name {
+            #[inline]
+            pub fn of(variant: u8) -> $name {
+                $name::from_repr(variant).expect("the variant is of its row's kind")
+            }
+
+            #[inline]
+            pub fn name(self) -> &'static str {
+                self.into()
+            }
+        }
+    )*};
+}

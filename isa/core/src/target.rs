@@ -25,6 +25,12 @@ static SHARED_ROWS: [OpcodeInfo; Opcode::FIRST_ROW as usize] = [
 ];
 
 impl Machine {
+    /// Whether an instruction has any of these traits.
+    #[inline]
+    pub fn has(&self, inst: &MachineInst, traits: OpcodeTraits) -> bool {
+        self.info(inst).traits.intersects(traits)
+    }
+
     #[inline]
     pub fn info(&self, inst: &MachineInst) -> &'static OpcodeInfo {
         match inst.opcode.0.checked_sub(Opcode::FIRST_ROW) {

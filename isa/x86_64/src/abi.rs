@@ -6,16 +6,7 @@ use nilas_isa::{Convention, Groups, Reg, RegClass, ResultPointer};
 use nilas_lower::legalize::{self, Abi, Leaf, SaveArea, StructClass, StructPart, VaList};
 use nilas_lower::{AsmDialect, Constraint};
 
-const XMM: [Reg; 8] = [
-    Reg::float(0),
-    Reg::float(1),
-    Reg::float(2),
-    Reg::float(3),
-    Reg::float(4),
-    Reg::float(5),
-    Reg::float(6),
-    Reg::float(7),
-];
+const XMM: [Reg; 8] = Reg::float(0).and_following();
 
 /// C returns at most two of each class; the others are where LLVM puts them.
 const RESULTS: [&[Reg]; 2] = [&[RAX, RDX, RCX], XMM.split_at(4).0];

@@ -2,18 +2,13 @@
 //!
 //! From the top: the return address, rbp if it is the frame pointer, the saved registers, then the locals.
 
-use crate::address::MAX_DISPLACEMENT;
 use crate::regs::{self, RBP, RBX, RSP};
 use nilas_emit::{Locals, Printer};
-use nilas_isa::{Anchor, Frame, Reg, RegSet, STACK_ALIGN, put};
+use nilas_isa::{Anchor, Frame, Reg, RegSet, PAGE_BYTES, STACK_ALIGN, put};
 
 /// What a function that makes no call may use below the stack pointer.
 const RED_ZONE: i64 = 128;
-/// The smallest guard below a stack.
-const PAGE: i64 = 4096;
 const MAX_UNROLLED_PAGES: i64 = 4;
-/// Every slot and stack argument must be within a 32-bit displacement.
-const MAX_LOCAL_BYTES: i64 = i32::MAX as i64 - 2 * MAX_DISPLACEMENT;
 
 struct Shape {
     /// Apart from the frame pointer.
@@ -76,11 +71,7 @@ pub fn locals(frame: &Frame) -> Locals {
 pub fn prologue(printer: &mut Printer) {
     let frame = &printer.code.frame;
     let shape = Shape::of(frame);
-    if shape.local_bytes > MAX_LOCAL_BYTES {
-        let position = printer.module[printer.function].position;
-        return printer
-            .fail(position, "this function's stack frame is too large: the limit is just under 2 GiB");
-    }
+if printer.refuses_frame(shape.local_bytes) { return; }
     let mut depth = 8;
     if frame.has_frame_pointer {
         put!(printer.text, "\tpushq %rbp\n\t.cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16\n");
@@ -90,7 +81,7 @@ pub fn prologue(printer: &mut Printer) {
     for reg in shape.saved.iter() {
         depth += 8;
         put!(printer.text, "\tpushq %", regs::name(reg, 8), '\n');
-        describe_depth(printer, depth);
+        printer.describe_depth(depth);
     }
     describe_saved(printer, &shape);
     allocate(printer, depth, shape.allocated_bytes);
@@ -111,17 +102,17 @@ pub fn prologue(printer: &mut Printer) {
 
 /// Moves the stack pointer down, and touches each page on the way.
 fn allocate(printer: &mut Printer, mut depth: i64, bytes: i64) {
-    let (end, pages) = (depth + bytes, bytes / PAGE);
+    let (end, pages) = (depth + bytes, bytes / PAGE_BYTES);
     if pages > MAX_UNROLLED_PAGES {
-        probe_in_loop(printer, depth, pages * PAGE);
-        depth += pages * PAGE;
+        probe_in_loop(printer, depth, pages * PAGE_BYTES);
+        depth += pages * PAGE_BYTES;
     }
     while depth < end {
-        let step = PAGE.min(end - depth);
+        let step = PAGE_BYTES.min(end - depth);
         depth += step;
         put!(printer.text, "\tsubq $", step, ", %rsp\n");
-        describe_depth(printer, depth);
-        if step == PAGE {
+        printer.describe_depth(depth);
+        if step == PAGE_BYTES {
             put!(printer.text, "\ttestq %rsp, (%rsp)\n");
         }
     }
@@ -134,7 +125,7 @@ fn probe_in_loop(printer: &mut Printer, depth: i64, bytes: i64) {
     if tracks_stack_pointer {
         put!(printer.text, "\t.cfi_def_cfa %r11, ", depth + bytes, '\n');
     }
-    put!(printer.text, "1:\n\tsubq $", PAGE, ", %rsp\n\ttestq %rsp, (%rsp)\n\tcmpq %r11, %rsp\n\tjne 1b\n");
+    put!(printer.text, "1:\n\tsubq $", PAGE_BYTES, ", %rsp\n\ttestq %rsp, (%rsp)\n\tcmpq %r11, %rsp\n\tjne 1b\n");
     if tracks_stack_pointer {
         put!(printer.text, "\t.cfi_def_cfa_register %rsp\n");
     }
@@ -149,12 +140,12 @@ pub fn epilogue(printer: &mut Printer) {
         put!(printer.text, "\tleaq ", 16 - depth, "(%rbp), %rsp\n");
     } else if shape.allocated_bytes > 0 {
         put!(printer.text, "\taddq $", shape.allocated_bytes, ", %rsp\n");
-        describe_depth(printer, depth);
+        printer.describe_depth(depth);
     }
     for reg in (0..16).rev().map(Reg::int).filter(|&reg| shape.saved.contains(reg)) {
         depth -= 8;
         put!(printer.text, "\tpopq %", regs::name(reg, 8), '\n');
-        describe_depth(printer, depth);
+        printer.describe_depth(depth);
     }
     if frame.has_frame_pointer {
         put!(printer.text, "\tpopq %rbp\n\t.cfi_def_cfa %rsp, 8\n");
@@ -175,7 +166,7 @@ pub fn describe(printer: &mut Printer) {
     if printer.code.frame.has_frame_pointer {
         put!(printer.text, "\t.cfi_def_cfa %rbp, 16\n\t.cfi_offset %rbp, -16\n");
     }
-    describe_depth(printer, shape.pushed_bytes + shape.allocated_bytes);
+    printer.describe_depth(shape.pushed_bytes + shape.allocated_bytes);
     describe_saved(printer, &shape);
 }
 
@@ -185,13 +176,6 @@ pub fn describe_none(printer: &mut Printer) {
     put!(printer.text, "\t.cfi_def_cfa %rsp, 8\n");
     for reg in (Shape::of(frame).saved | frame_pointer).iter() {
         put!(printer.text, "\t.cfi_restore %", regs::name(reg, 8), '\n');
-    }
-}
-
-/// Says how far below the CFA the stack pointer is, unless the frame pointer tells that.
-fn describe_depth(printer: &mut Printer, depth: i64) {
-    if !printer.code.frame.has_frame_pointer {
-        put!(printer.text, "\t.cfi_def_cfa_offset ", depth, '\n');
     }
 }
 

@@ -1,37 +1,20 @@
 //! The operands of x86-64 instructions, and the Rust that the rules declare.
 
 use crate::abi::Features;
-use nilas_ir::{FloatCond, Function, IntCond, Op, Update, Value};
+use nilas_ir::{FloatCond, IntCond, Op, Update, Value};
 use nilas_lower::Lowering;
-use strum::{FromRepr, IntoStaticStr};
 
 #[allow(warnings, clippy::all)]
 pub mod rules {
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 }
 
-/// A condition on the flags. Each stands beside its negation.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, FromRepr, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-#[repr(u8)]
-#[rustfmt::skip]
-pub enum Cond {
-    O, No, B, Ae, E, Ne, Be, A, S, Ns, P, Np, L, Ge, Le, G,
-    // No one instruction tests these two.
-    EqualAndOrdered, UnequalOrUnordered,
+nilas_isa::variants! {
+    /// A condition on the flags. Each stands beside its negation. No one instruction tests the last two.
+    Cond { O, No, B, Ae, E, Ne, Be, A, S, Ns, P, Np, L, Ge, Le, G, EqualAndOrdered, UnequalOrUnordered }
+    Alu { Add, And, Or, Xor, Sub }
+    Shift { Shl, Shr, Sar, Rol, Ror }
 }
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug, FromRepr, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-#[repr(u8)]
-#[rustfmt::skip]
-pub enum Alu { Add, And, Or, Xor, Sub }
-
-#[derive(Clone, Copy, Debug, FromRepr, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-#[repr(u8)]
-#[rustfmt::skip]
-pub enum Shift { Shl, Shr, Sar, Rol, Ror }
 
 /// In the order of their encodings.
 #[derive(Clone, Copy, Debug)]
@@ -40,18 +23,13 @@ pub enum Rounding { Nearest, Down, Up, TowardZero }
 
 impl Cond {
     #[inline]
-    pub fn of(variant: u8) -> Cond {
-        Cond::from_repr(variant).expect("the variant is a condition")
-    }
-
-    #[inline]
     pub fn negated(self) -> Cond {
         Cond::of(self as u8 ^ 1)
     }
 }
 
 pub struct Selector<'a> {
-    lowering: Lowering<'a>,
+    pub lowering: Lowering<'a>,
     features: Features,
 }
 
@@ -59,23 +37,6 @@ impl<'a> Selector<'a> {
     pub fn new(lowering: Lowering<'a>) -> Selector<'a> {
         let features = lowering.module[lowering.symbol].as_function().map(Features::of).unwrap_or_default();
         Selector { lowering, features }
-    }
-
-    #[inline]
-    pub fn function(&self) -> &'a Function {
-        self.lowering.function()
-    }
-
-    /// Whether every rule for this `i32` ends with an instruction that writes 32 bits.
-    #[inline]
-    fn writes_word(&self, value: Value) -> Option<()> {
-        use Op::*;
-        let op = self.function()[value].op;
-        let is_arithmetic =
-            matches!(op, Add | Sub | Mul | Sdiv | Udiv | Srem | Urem | Abs | Smin | Smax | Umin | Umax);
-        let is_bitwise =
-            matches!(op, And | Or | Xor | Shl | Lshr | Ashr | Rotl | Rotr | Clz | Ctz | Popcount | Bswap);
-        (is_arithmetic || is_bitwise || matches!(op, Select | Sext)).then_some(())
     }
 
     #[inline]
@@ -91,11 +52,6 @@ impl<'a> Selector<'a> {
     #[inline]
     fn fits_u32(&self, number: i64) -> Option<i64> {
         u32::try_from(number).ok().map(|bits| (bits as i32).into())
-    }
-
-    #[inline]
-    fn not_negative(&self, number: i64) -> Option<()> {
-        (number >= 0).then_some(())
     }
 
     #[inline]
@@ -169,20 +125,5 @@ impl<'a> Selector<'a> {
 
     fn has_bmi2(&self) -> Option<()> {
         self.features.bmi2.then_some(())
-    }
-}
-
-impl<'a> std::ops::Deref for Selector<'a> {
-    type Target = Lowering<'a>;
-    #[inline]
-    fn deref(&self) -> &Lowering<'a> {
-        &self.lowering
-    }
-}
-
-impl std::ops::DerefMut for Selector<'_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.lowering
     }
 }

@@ -3,9 +3,9 @@
 use crate::MACHINE;
 use crate::insts::*;
 use crate::operands::{Alu, Cond};
-use nilas_isa::{Code, MachineInst, OpcodeTraits, Operand, Reg, Span};
+use nilas_isa::{Code, MachineInst, OpcodeTraits, Operand, repeats_comparison};
 
-/// How many instructions may stand between a comparison and one whose flags it repeats.
+/// How many instructions may stand between a comparison and the arithmetic that stands in for it.
 const MAX_DISTANCE: usize = 6;
 
 /// Which of the flags a later instruction reads.
@@ -22,52 +22,13 @@ pub fn polish(code: &mut Code) {
         let span = code.blocks[block].insts;
         insts.clear();
         for &inst in &code.insts[span.range()] {
-            if !repeats_comparison(code, &insts, &inst) {
+            if !(matches!(inst.opcode, CMP | TEST | FCMP) && repeats_comparison(code, &MACHINE, &insts, &inst)) {
                 push_clearing_early(code, &mut insts, inst);
             }
         }
         use_dead_flags(code, &mut insts);
-        code.blocks[block].insts = if insts.len() <= span.len() {
-            let span = Span { end: span.start + insts.len() as u32, ..span };
-            code.insts[span.range()].copy_from_slice(&insts);
-            span
-        } else {
-            Span::push(&mut code.insts, insts.iter().copied())
-        };
+        code.replace_insts(block, &insts);
     }
-}
-
-fn has(inst: &MachineInst, traits: OpcodeTraits) -> bool {
-    MACHINE.info(inst).traits.intersects(traits)
-}
-
-fn writes(code: &Code, inst: &MachineInst, reg: Reg) -> bool {
-    let is_output =
-        |operand: &Operand| matches!(operand, Operand::Reg(it) if !it.role.is_use() && it.reg == Some(reg));
-    code.operands_of(inst).iter().any(is_output)
-}
-
-/// Whether the flags still hold the outcome of the same comparison of registers and numbers.
-fn repeats_comparison(code: &Code, earlier: &[MachineInst], inst: &MachineInst) -> bool {
-    if !matches!(inst.opcode, CMP | TEST | FCMP) {
-        return false;
-    }
-    let operands = code.operands_of(inst);
-    let is_same = |(a, b): (&Operand, &Operand)| match a {
-        Operand::Reg(_) => a.reg() == b.reg(),
-        Operand::Imm(_) => a == b,
-        _ => false,
-    };
-    for other in earlier.iter().rev().take(MAX_DISTANCE) {
-        if has(other, OpcodeTraits::WRITES_FLAGS) {
-            return (other.opcode, other.size) == (inst.opcode, inst.size)
-                && operands.iter().zip(code.operands_of(other)).all(is_same);
-        }
-        if operands.iter().filter_map(Operand::reg).any(|reg| writes(code, other, reg)) {
-            return false;
-        }
-    }
-    false
 }
 
 /// `xor` is the cheapest way to a zero, or to a register for `set` to fill, but must precede the comparison.
@@ -148,10 +109,10 @@ fn are_flags_set_by(
 ) -> bool {
     let Some(reg) = code.operands_of(comparison)[1].reg() else { return false };
     let interferes = |inst: &&mut MachineInst| {
-        has(inst, OpcodeTraits::WRITES_FLAGS | OpcodeTraits::READS_FLAGS) || writes(code, inst, reg)
+        MACHINE.has(inst, OpcodeTraits::WRITES_FLAGS | OpcodeTraits::READS_FLAGS) || code.writes(inst).contains(reg)
     };
     let Some(source) = earlier.iter_mut().rev().take(MAX_DISTANCE).find(interferes) else { return false };
-    if source.size != comparison.size || !writes(code, source, reg) {
+    if source.size != comparison.size || !code.writes(source).contains(reg) {
         return false;
     }
     if matches!(source.opcode, SUM | SUM_IMM) && live < Live::All {

@@ -14,10 +14,8 @@ impl Syntax for X86_64 {
             Opcode::MOVE => print_move(printer, printer.code.operands_of(inst), inst.size),
             Opcode::PROLOGUE => frame::prologue(printer),
             Opcode::EPILOGUE => frame::epilogue(printer),
-            insts::ASM => nilas_emit::print_asm(self, printer, inst),
-            Opcode(row) => {
-                nilas_emit::print_row(self, printer, inst, TEMPLATES[usize::from(row - Opcode::FIRST_ROW)])
-            }
+insts::ASM => nilas_emit::print_asm(self, printer, inst),
+_ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         }
     }
 
@@ -26,7 +24,7 @@ impl Syntax for X86_64 {
         match if sense == Sense::Direct { cond } else { cond.negated() } {
             Cond::EqualAndOrdered => put!(printer.text, "\tjp 1f\n\tje ", target, "\n1:\n"),
             Cond::UnequalOrUnordered => put!(printer.text, "\tjne ", target, "\n\tjp ", target, '\n'),
-            cond => put!(printer.text, "\tj", <&str>::from(cond), ' ', target, '\n'),
+            cond => put!(printer.text, "\tj", cond.name(), ' ', target, '\n'),
         }
     }
 
@@ -74,14 +72,14 @@ impl OperandSyntax for X86_64 {
     fn operand(&self, printer: &mut Printer, operands: &[Operand], size: u8, modifier: Option<char>) {
         match (operands[0], modifier) {
             (Operand::Reg(_), _) => {
-                print_reg(printer, allocated(&operands[0]), modified_size(size, modifier))
+                print_reg(printer, operands[0].allocated(), modified_size(size, modifier))
             }
             (Operand::Imm(number), Some('c' | 'P')) => put!(printer.text, number),
             (Operand::Imm(number), _) => put!(printer.text, '$', number),
             (Operand::Spilled { slot, .. }, _) => {
                 print_address(printer, Mem::at(Anchor::Slot(slot)).address, &[])
             }
-            (Operand::Address(address), Some('c')) => print_symbolic(printer, address),
+            (Operand::Address(address), Some('c')) => printer.symbolic(address),
             (Operand::Address(address), Some('P')) => print_callee(printer, address),
             (Operand::Address(address), _) => {
                 let offset = address.offset + if modifier == Some('H') { 8 } else { 0 };
@@ -107,11 +105,9 @@ impl OperandSyntax for X86_64 {
                     't'
                 }
             ),
-            'c' => put!(*text, <&str>::from(Cond::of(inst.variant))),
-            'a' => put!(*text, <&str>::from(Alu::from_repr(inst.variant).expect("the variant is an `Alu`"))),
-            's' => {
-                put!(*text, <&str>::from(Shift::from_repr(inst.variant).expect("the variant is a `Shift`")))
-            }
+'c' => put!(*text, Cond::of(inst.variant).name()),
+'a' => put!(*text, Alu::of(inst.variant).name()),
+'s' => put!(*text, Shift::of(inst.variant).name()),
             // Bit 3 keeps an inexact result from raising an exception.
             'r' => put!(*text, inst.variant | 8),
             'd' => put!(*text, if inst.size == 8 { "cqto" } else { "cltd" }),
@@ -137,10 +133,10 @@ impl OperandSyntax for X86_64 {
             (Operand::Reg(operand), Some('V')) => put!(printer.text, regs::name(operand.reg?, size)),
             (Operand::Imm(number), Some('n')) => put!(printer.text, number.wrapping_neg()),
             (Operand::Imm(_), Some('c' | 'P' | 'a')) => self.operand(printer, operands, size, Some('c')),
-            (Operand::Address(address), Some('c' | 'P')) if size > 0 => print_symbolic(printer, address),
+            (Operand::Address(address), Some('c' | 'P')) if size > 0 => printer.symbolic(address),
             (Operand::Address(address), _) if size > 0 && is_size => {
                 put!(printer.text, '$');
-                print_symbolic(printer, address);
+                printer.symbolic(address);
             }
             (Operand::Address(_), Some('a' | 'P')) => self.operand(printer, operands, size, None),
             (Operand::Address(_), Some('H')) => self.operand(printer, operands, size, modifier),
@@ -185,11 +181,6 @@ fn modified_size(size: u8, modifier: Option<char>) -> u8 {
 }
 
 #[inline]
-fn allocated(operand: &Operand) -> Reg {
-    operand.reg().expect("the operand has a register")
-}
-
-#[inline]
 fn print_reg(printer: &mut Printer, reg: Reg, size: u8) {
     put!(printer.text, '%', regs::name(reg, size));
 }
@@ -215,15 +206,6 @@ fn print_move(printer: &mut Printer, operands: &[Operand], size: u8) {
     put!(printer.text, '\n');
 }
 
-fn print_symbolic(printer: &mut Printer, address: Address) {
-    printer.anchor(address.anchor);
-    match address.offset {
-        0 => {}
-        1.. => put!(printer.text, '+', address.offset),
-        _ => put!(printer.text, address.offset),
-    }
-}
-
 fn print_callee(printer: &mut Printer, address: Address) {
     printer.anchor(address.anchor);
     if !matches!(address.anchor, Anchor::Symbol(symbol) if printer.module[symbol].is_near()) {
@@ -234,9 +216,9 @@ fn print_callee(printer: &mut Printer, address: Address) {
 fn print_address(printer: &mut Printer, address: Address, registers: &[Operand]) {
     let is_based = address.mode & Mem::BASED != 0;
     let located =
-        if is_based { Some((allocated(&registers[0]), 0)) } else { frame::locate(printer, address.anchor) };
+        if is_based { Some((registers[0].allocated(), 0)) } else { frame::locate(printer, address.anchor) };
     let Some((base, distance)) = located else {
-        print_symbolic(printer, address);
+        printer.symbolic(address);
         return put!(printer.text, "(%rip)");
     };
     let offset = distance + i64::from(address.offset);
@@ -245,7 +227,7 @@ fn print_address(printer: &mut Printer, address: Address, registers: &[Operand])
     }
     put!(printer.text, "(%", regs::name(base, 8));
     if address.mode & INDEXED != 0 {
-        put!(printer.text, ",%", regs::name(allocated(&registers[usize::from(is_based)]), 8));
+        put!(printer.text, ",%", regs::name(registers[usize::from(is_based)].allocated(), 8));
         put!(printer.text, ["", ",2", ",4", ",8"][usize::from(address.mode >> SCALE_SHIFT)]);
     }
     put!(printer.text, ')');

@@ -1,0 +1,58 @@
+//! The aarch64 target, with the procedure call standard AAPCS64.
+
+mod abi;
+mod address;
+mod frame;
+mod immediates;
+mod insts;
+mod operands;
+mod pairs;
+mod peephole;
+mod processors;
+mod regs;
+mod syntax;
+
+#[cfg(feature = "rule-coverage")]
+pub use operands::rules::rule_coverage;
+
+use nilas_ir::{Error, FunctionInfo, Result, Type};
+use nilas_isa::{Code, Convention, Machine};
+use nilas_lower::{AsmDialect, InstructionSet, Lowering, Processor, legalize};
+
+pub struct Aarch64;
+
+static MACHINE: Machine =
+    Machine { registers: regs::FILE, register_names: &regs::NAMES, rows: insts::OPCODES };
+
+impl InstructionSet for Aarch64 {
+    fn machine(&self) -> &'static Machine {
+        &MACHINE
+    }
+
+    fn convention(&self) -> &'static Convention {
+        &abi::CONVENTION
+    }
+
+    fn asm_dialect(&self) -> &'static AsmDialect {
+        &abi::ASM_DIALECT
+    }
+
+    fn processors(&self) -> &'static [Processor] {
+        processors::PROCESSORS
+    }
+
+    fn legalize_target(&self, _: &FunctionInfo) -> Box<dyn legalize::Target> {
+        Box::new(Aarch64)
+    }
+
+    fn select(&self, lowering: Lowering) -> Result<()> {
+        if let Some(inst) = lowering.function().insts.values().find(|inst| inst.ty == Type::F80) {
+            return Err(Error::new(inst.position, "this target has no f80"));
+        }
+        nilas_lower::select_function(&mut operands::Selector { lowering })
+    }
+
+    fn polish(&self, code: &mut Code) {
+        peephole::polish(code);
+    }
+}
