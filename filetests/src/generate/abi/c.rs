@@ -120,7 +120,8 @@ fn definitions(Item { name, shape }: &Item, random: &mut Rng) -> String {
     let (values, differences) = (values.join(", "), differences.join(" || "));
     format!(
         "T{name} value{name} = {{ {values} }};\n\
-         __attribute__((noipa)) void check{name}(const T{name} *copy) {{ if ({differences}) puts(\"wrong {name}\"); }}\n"
+         __attribute__((noipa)) void check{name}(const T{name} *copy) {{\n\
+         if ({differences}) puts(\"wrong {name}\");\n}}\n"
     )
 }
 
