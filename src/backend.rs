@@ -13,6 +13,7 @@ use nilas_regalloc::{Allocator, Checker, Effort};
 /// What all threads read.
 pub(crate) struct Shared<'a> {
     pub module: &'a Module,
+    pub runtime: &'a nilas_isa::Runtime,
     pub target: Target,
     pub options: &'a Options,
     pub assembly: &'a Assembly<'a>,
@@ -85,9 +86,16 @@ impl Backend {
                 self.linear.ignores_cold = shared.options.ignore_cold;
                 self.linear.compute(module, function);
             }
-            Pass::Lower => {
-                self.lowerer.lower(isa, module, symbol, function, &self.signature, &self.linear, code)?
-            }
+            Pass::Lower => self.lowerer.lower(
+                isa,
+                module,
+                shared.runtime,
+                symbol,
+                function,
+                &self.signature,
+                &self.linear,
+                code,
+            )?,
             Pass::Allocate => {
                 let effort = if shared.options.level == Level::O0 { Effort::Quick } else { Effort::Full };
                 self.allocator.allocate(code, isa.machine(), effort).map_err(|lack| {
@@ -95,7 +103,10 @@ impl Backend {
                 })?;
             }
             Pass::Frame => nilas_regalloc::lay_out_frame(code, isa.machine()),
-            Pass::Polish => isa.polish(code),
+            Pass::Polish => {
+                nilas_regalloc::drop_root_marks(code);
+                isa.polish(code);
+            }
             Pass::Layout => {
                 if let Some(trail) = &function.trail {
                     let values = self.lowerer.value_map(isa, function, &self.signature, &self.linear);

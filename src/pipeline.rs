@@ -56,7 +56,8 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
         optimizes_layout: options.level > Level::O0,
     };
     let assembly = &Assembly::new(&module, target.isa.machine(), target.syntax, assembly_options)?;
-    let shared = Shared { module: &module, target, options, assembly, last, timings };
+    let runtime = &nilas_isa::Runtime::new(&module, target.isa.machine(), target.isa.convention())?;
+    let shared = Shared { module: &module, runtime, target, options, assembly, last, timings };
 
     let mut text = Text::default();
     if last == Pass::Print {

@@ -29,6 +29,7 @@ pub struct Assembly<'a> {
     pub(crate) sections: elf::Sections<'a>,
     /// If the module has debug information.
     pub(crate) unit: Option<crate::dwarf::Unit>,
+    pub(crate) stack_maps: crate::stack_maps::Table,
     labels: Mutex<Labels>,
     /// The symbols whose addresses the unwinder reads from memory.
     cells: Mutex<BTreeSet<Symbol>>,
@@ -66,6 +67,7 @@ impl<'a> Assembly<'a> {
             names,
             sections,
             unit,
+            stack_maps: Default::default(),
             labels: Mutex::default(),
             cells: Mutex::default(),
         })

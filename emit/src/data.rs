@@ -61,6 +61,7 @@ impl Assembly<'_> {
         for piece in &data.pieces {
             match *piece {
                 Piece::Bytes(ref bytes) => string(text, bytes),
+                Piece::StackMaps => self.stack_maps.print(text),
                 Piece::Zeros(count) => zeros(text, count),
                 Piece::Address { target, offset } => {
                     put!(*text, integer_directive(8));

@@ -54,6 +54,7 @@ impl Emitter {
         let listing = debug.as_ref().map(|_| Listing::default());
         let printer = Printer {
             text: std::mem::take(text),
+            afterwards: Text::default(),
             module: assembly.module,
             function,
             code,
@@ -166,6 +167,10 @@ impl<'a> Writer<'a> {
             self.block(placed, blocks.get(index + 1).map(|next| next.block));
         }
         self.call_sites.end_part(&mut self.printer);
+        if !self.printer.afterwards.0.is_empty() {
+            self.assembly.syntax.describe_no_frame(&mut self.printer);
+            put!(self.printer.text, std::mem::take(&mut self.printer.afterwards).0.as_str());
+        }
         put!(self.printer.text, "\t.cfi_endproc\n");
         elf::end(&mut self.printer.text, name);
     }
@@ -211,6 +216,11 @@ impl<'a> Writer<'a> {
             match inst.opcode {
                 Opcode::ENTRY => self.arrive(inst),
                 Opcode::PROLOGUE | Opcode::EPILOGUE => self.change_frame(inst, &body[index..], next),
+                _ if !code.sites.is_empty()
+                    && let Some(site) = code.site_of(inst) =>
+                {
+                    self.assembly.call_at_site(&mut self.printer, inst, &code.sites[site])
+                }
                 _ => syntax.instruction(&mut self.printer, inst),
             }
             self.list(Some(first + index as u32), start);

@@ -14,6 +14,7 @@ mod lsda;
 mod names;
 mod printer;
 mod section;
+mod stack_maps;
 mod syntax;
 mod template;
 

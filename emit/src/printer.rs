@@ -9,6 +9,8 @@ const MAX_LOCAL_BYTES: i64 = i32::MAX as i64 - (1 << 25);
 
 pub struct Printer<'a> {
     pub text: Text,
+    /// Printed after this part of the function, with the CFI of its entry.
+    pub afterwards: Text,
     /// For its declarations; the bodies may be gone.
     pub module: &'a Module,
     pub function: Symbol,

@@ -60,7 +60,8 @@ impl Contents {
             let is_cold = declaration.as_function().is_some_and(|info| info.effects.is_cold);
             return if is_cold { Contents::ColdCode } else { Contents::Code };
         };
-        let has_addresses = data.pieces.iter().any(|piece| matches!(piece, Piece::Address { .. }));
+        let has_addresses =
+            data.pieces.iter().any(|piece| matches!(piece, Piece::Address { .. } | Piece::StackMaps));
         match data {
             Data { is_thread_local: true, .. } if is_zero(data) => Contents::ThreadLocalZeroed,
             Data { is_thread_local: true, .. } => Contents::ThreadLocal,
@@ -100,7 +101,7 @@ pub(crate) fn is_zero(data: &Data) -> bool {
     data.pieces.iter().all(|piece| match piece {
         Piece::Zeros(_) => true,
         Piece::Bytes(bytes) => bytes.iter().all(|&byte| byte == 0),
-        Piece::Address { .. } | Piece::Distance { .. } => false,
+        Piece::Address { .. } | Piece::Distance { .. } | Piece::StackMaps => false,
     })
 }
 

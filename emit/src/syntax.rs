@@ -3,7 +3,7 @@
 //! Every method prints whole lines, each of which ends with a newline.
 
 use crate::{LocalLabel, Printer};
-use nilas_isa::{Code, MachineInst, put};
+use nilas_isa::{Code, FrameSlotId, MachineInst, OtherStack, put};
 
 /// When a conditional branch is taken.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -43,6 +43,22 @@ pub trait Syntax: Sync {
     fn regain_frame(&self, printer: &mut Printer, _stack: nilas_isa::Address) {
         printer.fail(printer.module[printer.function].position, "this target has no `catch_jump`");
     }
+
+    /// The distance from the stack pointer at a call up to where it was at the call of this function.
+    fn frame_size(&self, printer: &Printer) -> i64;
+
+    /// The distance from the stack pointer at a call up to where the frame pointer points.
+    fn frame_pointer_offset(&self, printer: &Printer) -> i64 {
+        self.frame_size(printer) - 16
+    }
+
+    /// The distance from the stack pointer at a call up to a slot. The frame has a fixed size.
+    fn slot_offset(&self, printer: &Printer, slot: FrameSlotId) -> i64;
+
+    /// Moves the stack pointer into the keeper, and loads the other stack's.
+    fn enter_stack(&self, printer: &mut Printer, stack: &OtherStack);
+
+    fn leave_stack(&self, printer: &mut Printer, stack: &OtherStack);
 
     /// Prints one entry of a jump table. The table is in read-only data, aligned to 4 bytes.
     fn table_entry(&self, printer: &mut Printer, target: LocalLabel, table: LocalLabel) {

@@ -91,6 +91,13 @@ impl<'m> Interpreter<'m> {
     /// A `call` or a `tail_call`.
     pub(crate) fn execute_call(&mut self, function: &'m Function, call: Value) -> Result<()> {
         let (&callee, arguments) = function.operands(call).split_first().expect("a call has a callee");
+        if let Some(heap) = function.calls[function[call].get()].heap() {
+            // This heap never fills, so nothing moves.
+            let size = self.get(arguments[0]).observe("the size")? as u64;
+            let object = self.memory.allocate(size, 8, Origin::Stack)?;
+            return self
+                .deliver(vec![Datum::address(object + u64::from(self.module.runtime.heaps[heap].offset))]);
+        }
         let callee = self.image.callee(&self.memory, self.get(callee).observe("the callee")? as u64)?;
         let signature = &function.calls[function[call].get()].callee_signature();
         let arguments = self.pass(signature, self.get_all(&arguments[..signature.params.len()]))?;
@@ -248,5 +255,6 @@ fn agrees(site: &Signature, own: &Signature) -> bool {
     let fixed =
         if own.fixed_params.is_some() { site.params.get(..own.params.len()) } else { Some(&site.params[..]) };
     fixed.is_some_and(|fixed| same(fixed, &own.params))
+        && site.convention == own.convention
         && (site.results.is_empty() || same(&site.results, &own.results))
 }

@@ -88,6 +88,10 @@ impl<'m> Interpreter<'m> {
             Op::Get => self.frame().values[variable()].clone(),
             Op::ThreadLocal => Datum::address(self.image.address(inst.get())),
             Op::TypeId => crate::unwind::type_id(inst.get()),
+            Op::GetPinned => self.pinned[inst.attribute as usize].clone(),
+            Op::SetPinned => {
+                std::mem::replace(&mut self.pinned[inst.attribute as usize], operands[0].clone())
+            }
             Op::Load => self.memory.load(aligned(inst, &operands[0])?, inst.ty)?,
             Op::Atomic | Op::CompareSwap => self.update(inst, operands)?,
             Op::Alloca => {

@@ -81,6 +81,7 @@ impl Image {
             Piece::Bytes(ref bytes) => return memory.write(address, bytes),
             Piece::Zeros(length) => return memory.fill(address, &Datum::known(0), length),
             Piece::Address { target, offset } => place(target).wrapping_add_signed(offset),
+            Piece::StackMaps => return memory.fill(address, &Datum::known(0), piece.size()),
             Piece::Distance { to, from, offset, .. } => {
                 place(to).wrapping_sub(place(from)).wrapping_add_signed(offset)
             }
@@ -104,6 +105,7 @@ fn allocate(module: &Module, symbol: Symbol, memory: &mut Memory) -> Result<u64>
 fn size(piece: &Piece) -> u64 {
     match *piece {
         Piece::Bytes(ref bytes) => bytes.len() as u64,
+        Piece::StackMaps => piece.size(),
         Piece::Zeros(length) => length,
         Piece::Address { .. } => 8,
         Piece::Distance { bytes, .. } => bytes.into(),

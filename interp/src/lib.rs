@@ -33,6 +33,8 @@ pub struct Interpreter<'m> {
     image: Image,
     memory: Memory,
     stack: Stack<'m>,
+    /// By register.
+    pinned: Vec<Datum>,
     output: Vec<u8>,
     fuel: u64,
     watcher: Option<&'m mut Watcher<'m>>,
@@ -59,6 +61,7 @@ impl<'m> Interpreter<'m> {
             image,
             memory,
             stack: Stack::default(),
+            pinned: vec![Datum::undef(Type::PTR); module.runtime.registers.len()],
             output: Vec::new(),
             fuel,
             watcher: None,

@@ -30,6 +30,7 @@ packed_ids!(
     crate::LayoutId,
     crate::CallId,
     crate::AsmId,
+    crate::Register,
     crate::CasesId
 );
 
@@ -130,6 +131,8 @@ bitflags::bitflags! {
         const DISJOINT = 1 << 5;
         /// The operand of `zext` or `uitof` is not negative.
         const NONNEG = 1 << 6;
+        /// No promise: legalising puts this mark on a root, in place of the type `ref`.
+        const ROOT = 1 << 7;
     }
 }
 

@@ -20,6 +20,12 @@ pub struct Location {
     pub column: usize,
 }
 
+impl Default for Position {
+    fn default() -> Position {
+        Position::NONE
+    }
+}
+
 impl Position {
     /// For what the builder made, which has no text.
     pub const NONE: Position = Position(u32::MAX);

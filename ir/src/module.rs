@@ -34,6 +34,7 @@ pub struct Module {
     pub destructors: Vec<Hook>,
     /// Text that goes to the assembler as it is.
     pub assembly: Vec<String>,
+    pub runtime: crate::Runtime,
     pub source: crate::debug::Source,
 }
 
@@ -107,6 +108,9 @@ pub enum Piece {
         offset: i64,
         bytes: u8,
     },
+    /// An `i64` count, then an entry for each safepoint of the module. Nothing follows it, and only
+    /// the count is part of its size.
+    StackMaps,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -178,7 +182,7 @@ impl Piece {
         match *self {
             Piece::Bytes(ref bytes) => bytes.len() as u64,
             Piece::Zeros(count) => count,
-            Piece::Address { .. } => Type::PTR.bytes().into(),
+            Piece::Address { .. } | Piece::StackMaps => Type::PTR.bytes().into(),
             Piece::Distance { bytes, .. } => bytes.into(),
         }
     }
@@ -249,6 +253,7 @@ impl Default for Module {
             constructors: Vec::new(),
             destructors: Vec::new(),
             assembly: Vec::new(),
+            runtime: Default::default(),
             source: Default::default(),
         }
     }
@@ -293,6 +298,10 @@ impl Module {
     #[inline]
     pub fn call_effects(&self, function: &Function, call: Value) -> Effects {
         let site = &function.calls[function[call].get()];
+        if site.heap().is_some() {
+            // What is known of the refill, such as that it is cold, says nothing of the allocation.
+            return site.effects;
+        }
         let callee = &function[function.operands(call)[0]];
         let declared =
             (callee.op == Op::Symbol).then(|| self[callee.get::<Symbol>()].as_function()).flatten();

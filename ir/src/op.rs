@@ -61,6 +61,7 @@ pub enum Attribute {
     Access,
     /// A [`crate::Member`] of a record type.
     Member,
+    Register,
     /// An index into the function's `calls`.
     Call,
     /// An index into the function's `asms`.
@@ -232,6 +233,8 @@ operations! {
     StackRestore "stack_restore" (Ptr) -> Nothing WRITES;
     FrameAddress "frame_address" () -> Ptr;
     ReturnAddress "return_address" () -> Ptr;
+    GetPinned    "get_pinned"    () -> Ptr [Register] READS UNIQUE;
+    SetPinned    "set_pinned"    (Ptr) -> Nothing [Register] WRITES;
     /// The operand points to a `va_list`; [`crate::VA_LIST_BYTES`] hold one on every target.
     VaStart      "va_start"      (Ptr) -> Nothing WRITES;
     VaCopy       "va_copy"       (Ptr, Ptr) -> Nothing READS WRITES;

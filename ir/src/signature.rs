@@ -12,6 +12,8 @@ pub struct Signature {
     pub results: SmallVec<[Param; 1]>,
     /// In a variadic signature, how many parameters come before the `...`.
     pub fixed_params: Option<u32>,
+    /// `None` for the target's C convention.
+    pub convention: Option<crate::ConventionId>,
 }
 
 /// A parameter or a result.
@@ -59,7 +61,7 @@ impl Signature {
         Signature {
             params: params.iter().map(|&ty| ty.into()).collect(),
             results: results.iter().map(|&ty| ty.into()).collect(),
-            fixed_params: None,
+            ..Signature::default()
         }
     }
 

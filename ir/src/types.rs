@@ -6,9 +6,9 @@ use crate::RecordId;
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub struct Type(u16);
 
-const SCALAR_NAMES: [&str; 12] =
-    ["void", "i1", "i8", "i16", "i32", "i64", "i128", "ptr", "f32", "f64", "f80", "f128"];
-const SCALAR_BITS: [u8; 12] = [0, 1, 8, 16, 32, 64, 128, 64, 32, 64, 80, 128];
+const SCALAR_NAMES: [&str; 13] =
+    ["void", "i1", "i8", "i16", "i32", "i64", "i128", "ptr", "f32", "f64", "f80", "f128", "ref"];
+const SCALAR_BITS: [u8; 13] = [0, 1, 8, 16, 32, 64, 128, 64, 32, 64, 80, 128, 64];
 const FIRST_RECORD: u16 = 256;
 
 impl Type {
@@ -25,6 +25,8 @@ impl Type {
     pub const F64: Type = Type(9);
     pub const F80: Type = Type(10);
     pub const F128: Type = Type(11);
+    /// A pointer that a collector may move, or a word that it knows to be no pointer.
+    pub const REF: Type = Type(12);
 
     /// How many record types a module may declare.
     pub const MAX_RECORDS: usize = (u16::MAX - FIRST_RECORD) as usize;

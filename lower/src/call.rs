@@ -14,7 +14,7 @@ const MAX_UNROLLED_COPY: u32 = 128;
 
 pub fn call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
     let signature = selector.signature_of(call);
-    let arguments = selector.convention.assign_arguments(signature);
+    let arguments = selector.runtime.assign_arguments(signature);
     check_stack_size(selector, arguments.stack_bytes)?;
     let frame = &mut selector.code.frame;
     frame.outgoing_bytes = frame.outgoing_bytes.max(arguments.stack_bytes);
@@ -29,10 +29,14 @@ pub fn call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
         }
         None => gather_results(selector, call)?,
     };
+    if selector.runtime.is_declared() {
+        clobbers = selector.follow_convention(call, clobbers, &arguments)?;
+    }
     selector.tables.operands.push(Operand::Clobbers(clobbers));
     let callee = selector.function.operands(call)[0];
     selector.emit_call(callee);
     selector.append_gathered();
+    selector.check_other_stack()?;
     finish_results(selector, raw_results)
 }
 
@@ -91,7 +95,7 @@ pub fn needs_masking(param: Param, is_local: impl FnOnce() -> bool) -> bool {
 }
 
 pub fn tail_call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
-    let arguments = selector.convention.assign_arguments(selector.signature_of(call));
+    let arguments = selector.runtime.assign_arguments(selector.signature_of(call));
     let (needed, available) = (arguments.stack_bytes, selector.arguments.stack_bytes);
     if needed > available {
         return Err(selector.error(format!(
@@ -102,7 +106,7 @@ pub fn tail_call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> 
     let callee = selector.function.operands(call)[0];
     selector.emit_tail_call(callee);
     selector.append_gathered();
-    Ok(())
+    if selector.runtime.is_declared() { selector.check_tail_call(call) } else { Ok(()) }
 }
 
 pub fn return_from<'a>(selector: &mut impl Select<'a>, exit: Value) -> Result<()> {
@@ -212,7 +216,7 @@ fn widened<'a>(selector: &mut impl Select<'a>, value: Value, param: Param) -> VR
 }
 
 impl<'a> Lowering<'a> {
-    fn signature_of(&self, call: Value) -> &'a Signature {
+    pub(crate) fn signature_of(&self, call: Value) -> &'a Signature {
         &self.function.calls[self.function[call].get()].signature
     }
 
@@ -222,7 +226,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn assign_results(&self, signature: &Signature) -> Result<Assignment> {
-        let results = self.convention.assign_results(signature);
+        let results = self.runtime.assign_results(signature);
         if results.stack_bytes > 0 {
             return Err(self.error("these results do not fit in registers"));
         }
@@ -234,7 +238,7 @@ impl<'a> Lowering<'a> {
         if self.code.frame.returns_twice && self.module.call_effects(self.function, call).returns_twice {
             return self.isa.machine().registers.allocatable;
         }
-        self.convention.clobbers
+        self.runtime.clobbers(self.signature_of(call))
     }
 
     /// The first of the consecutive registers that hold the results of a call or of assembly.
@@ -289,6 +293,7 @@ impl<'a> Lowering<'a> {
             && callee.results.iter().skip(returned.len()).all(|result| result.ty != Type::F80)
             && !callee.params.iter().any(|param| matches!(param.passing, Passing::StackCopy { .. }))
             && !self.code.frame.returns_twice
+            && (!self.runtime.is_declared() || self.may_become_tail_call(call))
             && self.returned_pointer().is_none()
             && self.has_room_for(callee);
         is_sibling.then(|| {
@@ -299,7 +304,7 @@ impl<'a> Lowering<'a> {
 
     /// Whether a callee's stack arguments may replace this function's own.
     fn has_room_for(&self, callee: &Signature) -> bool {
-        let needed = self.convention.assign_arguments(callee).stack_bytes;
+        let needed = self.runtime.assign_arguments(callee).stack_bytes;
         let has_copies =
             self.signature.params.iter().any(|param| matches!(param.passing, Passing::StackCopy { .. }));
         needed == 0 || needed <= self.arguments.stack_bytes && !has_copies

@@ -26,6 +26,7 @@ impl Lowerer {
         &mut self,
         isa: &dyn InstructionSet,
         module: &Module,
+        runtime: &nilas_isa::Runtime,
         symbol: Symbol,
         function: &Function,
         signature: &Signature,
@@ -48,9 +49,10 @@ impl Lowerer {
             linear,
             isa,
             convention,
+            runtime,
             code,
             tables,
-            arguments: convention.assign_arguments(signature),
+            arguments: runtime.assign_arguments(signature),
             root: function.exit(HandlerId::ENTRY),
             earlier: &[],
             first_fresh: 0,
@@ -89,6 +91,8 @@ fn clear(code: &mut Code) {
     code.pool.clear();
     code.strings.clear();
     code.labels.clear();
+    code.sites.clear();
+    code.roots.clear();
     code.exceptions.clear();
     code.insts.clear();
     code.operands.clear();
@@ -103,6 +107,7 @@ fn clear(code: &mut Code) {
 /// Selects the instructions of the selector's function.
 pub fn select_function<'a>(selector: &mut impl Select<'a>) -> Result<()> {
     call::check_stack_size(selector, selector.arguments.stack_bytes)?;
+    selector.adopt_convention();
     selector.build_graph();
     for (index, &handler) in selector.linear.order().iter().enumerate().rev() {
         select_block(selector, handler, BlockId::new(index))?;
@@ -120,7 +125,7 @@ pub fn select_function<'a>(selector: &mut impl Select<'a>) -> Result<()> {
         // What `alloca` gives lies just above the outgoing arguments.
         frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(frame.align);
     }
-    Ok(())
+    selector.finish_convention()
 }
 
 fn select_block<'a>(selector: &mut impl Select<'a>, handler: HandlerId, block: BlockId) -> Result<()> {
@@ -168,6 +173,11 @@ fn select_inst<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
         Op::Result => {
             let first = selector.result_regs(inst.args[0]);
             selector.bind(value, nilas_isa::VReg::new(first.index() + inst.attribute as usize));
+            Some(())
+        }
+        Op::GetPinned | Op::SetPinned => return selector.access_pinned(value),
+        Op::Freeze if inst.flags.contains(Flags::ROOT) => {
+            selector.make_root(value);
             Some(())
         }
         _ if inst.ty == Type::VOID => selector.lower_effect(value),

@@ -1,6 +1,7 @@
 //! Keeps every named value in a slot of its own, so that a debugger finds it after its last use.
 //!
 //! This is for `-O0`. It goes by names, and not by debug information, which may change no instruction.
+//! A root gets no home, since a collector would not update that.
 
 use cranelift_entity::SecondaryMap;
 use nilas_ir::{Access, Function, Inst, Op, Position, Slot, SlotId, Type, Value};
@@ -15,7 +16,11 @@ pub fn add_homes(function: &mut Function) {
     let mut is_named = SecondaryMap::new();
     for &name in function.names.values.keys() {
         let value = function.past_aliases(name);
-        if function.insts.get(value).is_some_and(|inst| inst.ty.bits() > 0) {
+        if function
+            .insts
+            .get(value)
+            .is_some_and(|inst| inst.ty.bits() > 0 && !inst.flags.contains(nilas_ir::Flags::ROOT))
+        {
             is_named[value] = true;
         }
     }

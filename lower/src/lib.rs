@@ -5,6 +5,7 @@
 
 mod asm;
 mod call;
+mod conventions;
 mod driver;
 mod entry;
 mod exceptions;
@@ -13,6 +14,7 @@ mod homes;
 pub mod legalize;
 mod lowering;
 mod patterns;
+mod pinned;
 mod places;
 mod select;
 mod uses;

@@ -22,6 +22,7 @@ pub struct Lowering<'a> {
     pub(crate) linear: &'a Linear,
     pub(crate) isa: &'a dyn InstructionSet,
     pub(crate) convention: &'static Convention,
+    pub(crate) runtime: &'a nilas_isa::Runtime,
     pub(crate) code: &'a mut Code,
     pub(crate) tables: &'a mut Tables,
     /// Where the function's own arguments are.
@@ -52,6 +53,8 @@ pub(crate) struct Tables {
     pub slots: Vec<Option<FrameSlotId>>,
     /// The operands of a call or of assembly, while they are gathered.
     pub operands: Vec<Operand>,
+    /// What the callees of declared conventions do not preserve.
+    pub lost_in_calls: nilas_isa::RegSet,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +108,7 @@ impl Tables {
         self.constant_insts.clear();
         self.constants.clear();
         self.pool.clear();
+        self.lost_in_calls = nilas_isa::RegSet::EMPTY;
     }
 }
 
@@ -284,6 +288,14 @@ impl<'a> Lowering<'a> {
             }
         }
         code.vreg_lists.iter_mut().for_each(resolve);
+        if !code.sites.is_empty() {
+            for (value, inst) in &self.function.insts {
+                if inst.flags.contains(nilas_ir::Flags::ROOT) && matches!(states[value.index()], State::In(_))
+                {
+                    code.roots.insert(real_reg(states, value.index()));
+                }
+            }
+        }
     }
 }
 

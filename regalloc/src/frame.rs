@@ -6,6 +6,7 @@
 
 use crate::graph::Graph;
 use crate::rewrite::split_edge;
+use crate::saves::ExtraSaves;
 use cranelift_entity::EntityRef;
 use nilas_ir::Position;
 use nilas_isa::{
@@ -29,27 +30,36 @@ enum Need {
 }
 
 pub fn lay_out_frame(code: &mut Code, machine: &Machine) {
+    let extra_saves = ExtraSaves::plan(code);
     let mut is_used = vec![false; code.frame.slots.len()];
     let needs: Vec<Need> =
         code.blocks.keys().map(|block| read_needs(code, machine, block, &mut is_used)).collect();
+    extra_saves.slots().for_each(|slot| is_used[slot.index()] = true);
     place_slots(code, &is_used);
     if code.frame.has_frame_pointer {
         code.frame.saved.remove(machine.registers.frame_pointer);
-    } else if needs.iter().all(|&need| need == Need::Nothing) {
+    }
+    let is_optional = is_frame_optional(code) && extra_saves.is_empty();
+    if is_optional && needs.iter().all(|&need| need == Need::Nothing) {
         return;
     }
     if code.frame.has_base_pointer() {
         code.frame.saved.insert(machine.registers.base_pointer);
     }
-    let may_wait = needs[0] == Need::Nothing && !code.frame.has_frame_pointer;
+    let may_wait = needs[0] == Need::Nothing && is_optional && !crate::saves::needs_early_prologue(code);
     match may_wait.then(|| Region::find(code, &needs)).filter(|region| region.is_worth_it(code)) {
         Some(region) => region.enclose(code),
         None => {
             code.blocks.values_mut().skip(1).for_each(|block| block.has_frame = true);
             insert(code, BlockId::ENTRY, 0, Opcode::PROLOGUE);
             code.blocks.keys().for_each(|block| leave_frame(code, block));
+            extra_saves.insert(code);
         }
     }
+}
+
+fn is_frame_optional(code: &Code) -> bool {
+    !code.frame.has_frame_pointer || code.frame.departures.has_lazy_frame_pointer
 }
 
 /// Before allocation: the few blocks that a call-free way out of a calling function runs through.
@@ -59,7 +69,7 @@ pub fn early_exit_blocks(code: &Code, machine: &Machine) -> Vec<BlockId> {
             code.insts_of(block).iter().any(|inst| machine.info(inst).traits.contains(OpcodeTraits::CALLS));
         if calls { Need::Passing } else { Need::Nothing }
     };
-    if code.frame.has_frame_pointer || need(BlockId::ENTRY) != Need::Nothing {
+    if !is_frame_optional(code) || need(BlockId::ENTRY) != Need::Nothing {
         return Vec::new();
     }
     let is_hot = |block: &BlockId| !code.blocks[*block].is_cold;
@@ -97,11 +107,11 @@ fn read_needs(code: &mut Code, machine: &Machine, block: BlockId, is_used: &mut 
                     Anchor::Incoming | Anchor::Outgoing => need = need.max(Need::Passing),
                     _ => {}
                 },
-                Operand::Imm(_) => {}
+                Operand::Imm(_) | Operand::Site(_) => {}
             }
         }
     }
-    let saved = touched & machine.registers.callee_saved;
+    let saved = touched & code.frame.departures.callee_saved(&machine.registers);
     code.frame.saved |= saved;
     code.frame.has_calls |= traits.contains(OpcodeTraits::CALLS);
     if traits.contains(OpcodeTraits::USES_STACK) || code.frame.returns_twice {

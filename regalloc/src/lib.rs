@@ -12,6 +12,8 @@ mod liveness;
 mod occupancy;
 mod plan;
 mod rewrite;
+mod roots;
+mod saves;
 mod scan;
 mod shuffle;
 mod slots;
@@ -19,6 +21,7 @@ mod webs;
 
 pub use check::{Checker, check_frame};
 pub use frame::lay_out_frame;
+pub use roots::drop_root_marks;
 
 use nilas_ir::Position;
 use nilas_isa::{Block, Code, Machine, Reg, RegSet, RegisterFile, VRegInfo};
@@ -85,6 +88,9 @@ impl Allocator {
         .run()?;
         output.rewrite(code, webs);
         slots.assign(code, output, graph, liveness, webs);
+        if !code.sites.is_empty() {
+            roots::find(code);
+        }
         Ok(())
     }
 }
@@ -111,9 +117,10 @@ impl Registers {
         if code.frame.has_base_pointer() {
             pinned.insert(file.base_pointer);
         }
-        let RegisterFile { allocatable, callee_saved, half_saved, last_choice, .. } = *file;
+        let RegisterFile { allocatable, half_saved, last_choice, .. } = *file;
+        let callee_saved = code.frame.departures.callee_saved(file);
         Registers {
-            allocatable: allocatable - pinned,
+            allocatable: allocatable - pinned - code.frame.departures.pinned,
             pinned,
             unsaved: callee_saved,
             callee_saved,

@@ -271,7 +271,7 @@ impl Unit<'_> {
             && match region {
                 Region::Nothing | Region::Private => false,
                 Region::Arguments => self.f.operands(call)[1..].iter().any(|&arg| {
-                    self.f[arg].ty == nilas_ir::Type::PTR
+                    matches!(self.f[arg].ty, nilas_ir::Type::PTR | nilas_ir::Type::REF)
                         && self.may_overlap(&Location::object(self.f, arg), location)
                 }),
                 Region::Class(class) => self.classes_meet(class, location.class),

@@ -29,6 +29,7 @@ fn flat_signature(module: &Module, signature: &Signature) -> Signature {
             .collect()
     };
     Signature {
+        convention: signature.convention,
         params: leaves(&signature.params).into(),
         results: leaves(&signature.results).into(),
         fixed_params: signature

@@ -121,6 +121,7 @@ impl Inliner {
         let is_accepted = limit.is_none_or(|limit| body.size <= limit.saturating_add(savings(f, call, body)))
             && self.growth + body.size < room
             && call_site.signature == callee.signature
+            && caller.signature.convention == callee.signature.convention
             && call_site.catch.is_none()
             && (callee.stack_protector.is_none() || caller.stack_protector.is_some())
             && callee.personality.is_none_or(|personality| caller.personality == Some(personality))

@@ -159,6 +159,7 @@ impl Scratch {
             }
         }
         job.references = passes.sweep.live.iter().filter_map(|value| named_symbol(&unit.f[value])).collect();
+        job.references.extend(crate::references::notes(unit.f));
         job.references.extend(unwinding_symbols(unit.module, unit.symbol, unit.f));
         if job.is_referenced && (unit.is_raw || is_forced(module, job.symbol)) {
             passes.summarise(unit, &mut job.summary);

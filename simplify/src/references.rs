@@ -39,6 +39,11 @@ pub fn unwinding_symbols(module: &Module, symbol: Symbol, f: &Function) -> impl 
     sites.flat_map(|site| site.caught_types()).chain(personality)
 }
 
+/// The data that stack maps may point to.
+pub fn notes(f: &Function) -> impl Iterator<Item = Symbol> {
+    f.calls.values().filter_map(|site| site.safepoint.as_ref()?.note)
+}
+
 fn is_droppable(module: &Module, symbol: Symbol) -> bool {
     let declaration = &module[symbol];
     let is_optional =
@@ -67,7 +72,7 @@ impl References {
         let hooks = module.constructors.iter().chain(&module.destructors).map(|hook| hook.function);
         let allocators = module.records.values().filter_map(|record| record.allocator);
         let exported = module.symbols().filter(|&symbol| !is_droppable(module, symbol));
-        let roots = hooks.chain(allocators).chain(exported).collect();
+        let roots = hooks.chain(allocators).chain(module.runtime.implied_callees()).chain(exported).collect();
         let mut references = References { of: SecondaryMap::new(), roots, uses: SecondaryMap::new() };
         for symbol in module.symbols() {
             references.of[symbol] = match &module.bodies[symbol] {
@@ -90,6 +95,7 @@ impl References {
                 self.uses[callee].calls += 1;
             }
         }
+        symbols.extend(notes(f));
         symbols
     }
 

@@ -188,13 +188,16 @@ fn effects_of(unit: &Unit, value: Value) -> Effects {
         Op::Copy | Op::Move if inst.get::<Access>().is_plain() => (accessed(1), accessed(0)),
         Op::Call | Op::TailCall => {
             let called = unit.module.call_effects(f, value);
-            let pointers = f.operands(value)[1..].iter().filter(|&&arg| f[arg].ty == nilas_ir::Type::PTR);
+            let pointers = f.operands(value)[1..]
+                .iter()
+                .filter(|&&arg| matches!(f[arg].ty, nilas_ir::Type::PTR | nilas_ir::Type::REF));
             let passed = pointers.map(|&arg| through(arg)).fold(Region::Private, widest);
             let [reads, writes] =
                 [called.reads, called.writes].map(|r| if r == Region::Arguments { passed } else { r });
             return Effects { reads, writes, ..called };
         }
         Op::ThrowJump => return Effects::default(),
+        Op::GetPinned => return Effects::default(),
         Op::Trap => return Effects { reads: Region::Nothing, writes: Region::Nothing, ..Effects::default() },
         op if inst.has_effect() && !op.is(Traits::EXIT) => return Effects::default(),
         _ => (Region::Nothing, Region::Nothing),

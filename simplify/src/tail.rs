@@ -23,6 +23,12 @@ pub fn run(unit: &mut Unit) -> bool {
     for site in sites {
         let call = unit.f.body(site.handler)[site.index];
         let id: CallId = unit.f[call].get();
+        // A safepoint's frame is there to be seen.
+        if unit.f[call].op == Op::Call
+            && (unit.module.runtime.map_of(&unit.f.calls[id]).is_some() || unit.f.calls[id].heap().is_some())
+        {
+            continue;
+        }
         let is_recursive = direct_callee(unit.f, call) == Some(unit.symbol)
             && is_exact(unit.module, unit.symbol)
             && unit.module[unit.symbol]

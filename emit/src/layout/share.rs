@@ -108,7 +108,7 @@ fn hash_ending(code: &Code, block: BlockId, sequel: Sequel) -> u64 {
                 Operand::Spilled { slot, .. } => slot.hash(&mut hasher),
                 Operand::Imm(value) => value.hash(&mut hasher),
                 Operand::Address(address) => (address.anchor, address.offset).hash(&mut hasher),
-                Operand::Clobbers(_) => {}
+                Operand::Clobbers(_) | Operand::Site(_) => {}
             }
         }
     }

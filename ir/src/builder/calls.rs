@@ -20,6 +20,7 @@ impl CallSite {
             effects: Effects::default(),
             inline: Inline::Auto,
             may_reuse_frame: false,
+            safepoint: None,
             catch: None,
         }
     }
@@ -40,7 +41,7 @@ impl Param {
 impl Signature {
     /// As [`Signature::new`], for parameters that say how they are passed.
     pub fn of_params(params: &[Param], results: &[Param]) -> Signature {
-        Signature { params: params.into(), results: results.into(), fixed_params: None }
+        Signature { params: params.into(), results: results.into(), ..Signature::default() }
     }
 }
 

@@ -23,13 +23,14 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// `base + bytes`.
     #[inline]
     pub fn offset(&mut self, base: Value, bytes: i64) -> Value {
+        let base = self.as_address(base);
         self.with_attribute(Op::Offset, &[base], bytes)
     }
 
     /// `base + index * stride`.
     #[inline]
     pub fn index(&mut self, base: Value, index: impl Operand, stride: i64) -> Value {
-        let index = index.into_value(self, Type::I64);
+        let (base, index) = (self.as_address(base), index.into_value(self, Type::I64));
         self.with_attribute(Op::Index, &[base, index], stride)
     }
 
@@ -62,6 +63,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// A load that is aligned, volatile, atomic, immutable or of an alias class.
     #[inline]
     pub fn load_with(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        let address = self.as_address(address);
         self.append(Inst::new(Op::Load, ty, &[address]).with(access))
     }
 
@@ -72,6 +74,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     #[inline]
     pub fn store_with(&mut self, address: Value, value: Value, access: Access) {
+        let address = self.as_address(address);
         self.with_attribute(Op::Store, &[address, value], access);
     }
 

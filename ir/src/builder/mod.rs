@@ -11,6 +11,7 @@ mod debug;
 mod declare;
 mod keep;
 mod memory;
+mod runtime;
 mod values;
 
 pub use checked::Checked;

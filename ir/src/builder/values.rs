@@ -83,7 +83,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// An integer or a pointer, cut to the type's width.
     #[inline]
     pub fn int(&mut self, ty: Type, value: i128) -> Value {
-        if !ty.is_int() && ty != Type::PTR {
+        if !ty.is_int() && ty != Type::PTR && ty != Type::REF {
             return self.misuse(format_args!("the integer {value} cannot have the type `{ty}`"));
         }
         self.function.int(ty, value)

@@ -49,6 +49,13 @@ pub enum Kind {
     Plus,
     #[token("-")]
     Minus,
+    #[token("*")]
+    Star,
+    /// With its space, so that a comment in another language's style is still no token.
+    #[token("/ ")]
+    Slash,
+    #[token("|")]
+    Bar,
     #[token("->")]
     Arrow,
     #[token("=>")]

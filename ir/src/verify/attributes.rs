@@ -48,6 +48,8 @@ impl<'a> Checker<'a> {
                 require!(from.bits() > to.bits(), "`{name}` must narrow, but goes from `{from}` to `{to}`")
             }
             Op::Bitcast => {
+                let is_float_ref = from.is_float() && to == Type::REF || from == Type::REF && to.is_float();
+                require!(!is_float_ref, "a `ref` is not a float");
                 require!(from.bits() == to.bits(), "`{name}` needs one width, but has `{from}` and `{to}`")
             }
             Op::Icmp => {
@@ -90,6 +92,7 @@ impl<'a> Checker<'a> {
                     self.module.name(inst.get())
                 );
             }
+            Op::GetPinned | Op::SetPinned => super::runtime::check_registers(self.module, &[inst.get()])?,
             Op::VaStruct => require!(self.module.layouts.is_valid(inst.get()), "there is no such layout"),
             Op::Get | Op::Set => {
                 let declared = self.function.variables.get(inst.get()).copied();
@@ -120,6 +123,10 @@ impl<'a> Checker<'a> {
         let is_access = Ordering::from_repr(ordering).is_some() && Update::from_repr(update).is_some();
         require!(is_access, "`{name}` does not say how it touches memory");
         let access: Access = inst.get();
+        require!(
+            inst.op != Op::Atomic || last != Type::REF || access.update == Update::Swap,
+            "a `ref` can only be swapped"
+        );
         require!(access.align_log2 <= 32, "an alignment is at most 2^32");
         require!(self.module.alias_classes.is_valid(access.class), "there is no such alias class");
         require!(!access.is_immutable || inst.op == Op::Load, "only a `load` can be `immutable`");
@@ -152,6 +159,10 @@ impl<'a> Checker<'a> {
         }
         let types = signature.params.iter().map(|param| param.ty);
         self.values(args, types, "argument", |this| this.describe_callee(callee))?;
+        let site = &self.function.calls[inst.get()];
+        if site.safepoint.is_some() {
+            super::runtime::check_safepoint(self.module, self.function, inst, site)?;
+        }
         let results = signature.results.iter().map(|result| result.ty);
         if inst.op == Op::Call {
             return self.own_result(inst, results);

@@ -19,6 +19,7 @@ pub fn verify_declarations(module: &Module) -> Result<()> {
         require!(info.parent < class, "the alias class `{}` is declared before its parent", info.name);
     }
     super::debug::check_source(module)?;
+    super::runtime::check_runtime(module)?;
     module.layouts.keys().try_for_each(|id| check_layout(module, id))?;
     let mut record_parts = Vec::new();
     for record in module.records.values() {
@@ -142,6 +143,10 @@ fn check_data(module: &Module, data: &Data) -> Result<()> {
             }
         }
     }
+    require!(
+        !data.pieces.iter().rev().skip(1).any(|piece| *piece == Piece::StackMaps),
+        "nothing may follow `stack_maps`"
+    );
     require!(size <= Layout::MAX_SIZE, "data has at most 2^47 bytes");
     Ok(())
 }
@@ -150,7 +155,7 @@ fn places(piece: &Piece) -> impl Iterator<Item = Place> + use<> {
     let places = match *piece {
         Piece::Address { target, .. } => [Some(target), None],
         Piece::Distance { to, from, .. } => [Some(to), Some(from)],
-        Piece::Bytes(_) | Piece::Zeros(_) => [None, None],
+        Piece::Bytes(_) | Piece::Zeros(_) | Piece::StackMaps => [None, None],
     };
     places.into_iter().flatten()
 }
@@ -186,7 +191,7 @@ pub(super) fn check_signature(module: &Module, signature: &Signature) -> Result<
             }
         }
     }
-    Ok(())
+    signature.convention.map_or(Ok(()), |id| super::runtime::check_declared(module, signature, id))
 }
 
 /// Checks how the first of these parameters is passed.

@@ -9,6 +9,7 @@ mod debug;
 mod declarations;
 mod exceptions;
 mod exits;
+mod runtime;
 mod types;
 
 pub use declarations::verify_declarations;

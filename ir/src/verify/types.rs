@@ -41,7 +41,7 @@ impl Class {
             Class::Any => ty != Type::VOID,
             Class::Scalar => ty.bits() != 0,
             Class::Int => ty.is_int(),
-            Class::IntOrPtr => ty.is_int() || ty == Type::PTR,
+            Class::IntOrPtr => ty.is_int() || ty == Type::PTR || ty == Type::REF,
             Class::Float => ty.is_float(),
             Class::I1 => ty == Type::I1,
             Class::I8 => ty == Type::I8,

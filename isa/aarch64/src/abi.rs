@@ -18,6 +18,8 @@ pub static CONVENTION: Convention = Convention {
     result_pointer: ResultPointer::In(regs::X8),
     groups: Groups::CloseRegisters,
     float_count: None,
+    linker_scratch: regs::LINKER_SCRATCH,
+    check_scratch: regs::SCRATCH,
 };
 
 static ABI: Abi = Abi {

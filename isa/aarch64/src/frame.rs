@@ -115,12 +115,23 @@ pub fn locals(frame: &Frame) -> Locals {
     }
 }
 
+/// From the stack pointer up to the CFA, in a frame of fixed size.
+pub fn size(frame: &Frame) -> i64 {
+    let shape = Shape::of(frame);
+    shape.pushed_bytes + shape.allocated_bytes
+}
+
+pub fn frame_pointer_offset(frame: &Frame) -> i64 {
+    Shape::of(frame).allocated_bytes
+}
+
 pub fn prologue(printer: &mut Printer) {
     let frame = &printer.code.frame;
     let shape = Shape::of(frame);
     if printer.refuses_frame(shape.allocated_bytes) {
         return;
     }
+    crate::stacks::check(printer, size(frame));
     if let Some((first, others)) = shape.saves().split_first() {
         first.print_start(printer, "st");
         put!(printer.text, ", #", -shape.pushed_bytes, "]!\n\t.cfi_def_cfa_offset ", shape.pushed_bytes, '\n');

@@ -10,6 +10,7 @@ mod pairs;
 mod peephole;
 mod processors;
 mod regs;
+mod stacks;
 mod syntax;
 
 #[cfg(feature = "rule-coverage")]

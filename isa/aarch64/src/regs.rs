@@ -23,6 +23,9 @@ const CALLEE_SAVED: RegSet = RegSet::range(BASE, LR).union(HALF_SAVED);
 const ALLOCATABLE: RegSet =
     RegSet::range(X0, Reg::int(15)).union(RegSet::range(BASE, FP)).union(RegClass::Float.all());
 pub const CALLER_SAVED: RegSet = ALLOCATABLE.without(CALLEE_SAVED);
+/// What the loader may change when it binds a function at its first call.
+pub const LINKER_SCRATCH: RegSet =
+ RegSet::range(X9, SCRATCH).union(RegSet::range(Reg::float(16), Reg::float(31)));
 
 pub const FILE: RegisterFile = RegisterFile {
     allocatable: ALLOCATABLE,

@@ -4,10 +4,10 @@ use crate::address::{Place, print_memory};
 use crate::immediates::{cost, print_number, print_sum};
 use crate::operands::{Alu, Cond, Modifier, rules::TEMPLATES};
 use crate::regs::{NAMES, SCRATCH, SP, Sized};
-use crate::{Aarch64, frame, insts};
+use crate::{Aarch64, frame, insts, stacks};
 use nilas_emit::{BranchLimits, DebugInfo, Locals, LocalLabel, OperandSyntax, Printer, Sense, Syntax};
 use nilas_ir::Ordering;
-use nilas_isa::{Anchor, Code, MachineInst, Opcode, Operand, Reg, RegClass, put};
+use nilas_isa::{Anchor, Code, FrameSlotId, OtherStack, MachineInst, Opcode, Operand, Reg, RegClass, put};
 use std::sync::LazyLock;
 
 /// The most instructions that adding a number to a register takes.
@@ -63,6 +63,26 @@ _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
 self
 }
 
+    fn frame_size(&self, printer: &Printer) -> i64 {
+        frame::size(&printer.code.frame)
+    }
+
+    fn frame_pointer_offset(&self, printer: &Printer) -> i64 {
+        frame::frame_pointer_offset(&printer.code.frame)
+    }
+
+    fn slot_offset(&self, printer: &Printer, slot: FrameSlotId) -> i64 {
+        frame::locate(&printer.code.frame, Anchor::Slot(slot)).map_or(0, |place| place.offset)
+    }
+
+    fn enter_stack(&self, printer: &mut Printer, stack: &OtherStack) {
+        stacks::enter(printer, stack);
+    }
+
+    fn leave_stack(&self, printer: &mut Printer, stack: &OtherStack) {
+        stacks::leave(printer, stack);
+    }
+
     fn hot_align_log2(&self) -> u8 {
         2
     }
@@ -100,6 +120,8 @@ impl BranchLimits for Aarch64 {
         };
         4 * match (inst.opcode, code.operands_of(inst)) {
             (Opcode::ENTRY, _) => 0,
+            (Opcode::PROLOGUE, _) if code.frame.departures.stack_check.is_some() => LONGEST_PROLOGUE + stacks::LONGEST,
+            _ if !code.sites.is_empty() && code.site_of(inst).is_some_and(|site| code.sites[site].safepoint().is_none()) => stacks::LONGEST,
             (Opcode::PROLOGUE | Opcode::EPILOGUE, _) => LONGEST_PROLOGUE,
             (Opcode::MOVE, [Operand::Spilled { .. }, Operand::Spilled { .. }, ..]) => 4 * (1 + LONGEST_SUM),
             (Opcode::MOVE, &[to, from, ..]) => access(&[to], inst.size).max(access(&[from], inst.size)),
@@ -163,7 +185,7 @@ impl OperandSyntax for Aarch64 {
                 None => print_memory(printer, operands, size),
             },
             (Operand::Address(_) | Operand::Spilled { .. }, _) => print_memory(printer, operands, size),
-            (Operand::Clobbers(_), _) => unreachable!("no template names the clobbers"),
+            (Operand::Clobbers(_) | Operand::Site(_), _) => unreachable!("no template names these"),
         }
     }
 

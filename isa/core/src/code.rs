@@ -25,6 +25,9 @@ pub struct Code {
     /// Names of runtime functions, and templates of inline assembly.
     pub strings: PrimaryMap<StringId, String>,
     pub labels: LabelTable,
+    pub sites: PrimaryMap<crate::SiteId, crate::Site>,
+    /// The values that a collector may move.
+    pub roots: cranelift_entity::EntitySet<VReg>,
     pub exceptions: crate::Exceptions,
     // The pools that spans point into. Their order means nothing. All but `edges` may hold unused entries.
     pub insts: Vec<MachineInst>,
@@ -122,8 +125,10 @@ impl Opcode {
     pub const PROLOGUE: Opcode = Opcode(2);
     /// Takes the frame down and restores the saved registers. It may change the flags.
     pub const EPILOGUE: Opcode = Opcode(3);
+    /// Makes a root of the value that its result is tied to. It is removed once the roots are found.
+    pub const ROOT: Opcode = Opcode(4);
     /// The opcode of the first row of an ISA's table.
-    pub const FIRST_ROW: u16 = 4;
+    pub const FIRST_ROW: u16 = 5;
 }
 
 bitflags::bitflags! {

@@ -16,6 +16,10 @@ pub struct Convention {
     pub groups: Groups,
     /// Where a variadic call says how many float registers it uses.
     pub float_count: Option<Reg>,
+    /// What a linker's stub may change on the way to a callee.
+    pub linker_scratch: RegSet,
+    /// What a prologue's stack check may change.
+    pub check_scratch: Reg,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -68,6 +72,11 @@ impl RegClass {
 
 impl Convention {
     pub fn assign_arguments(&self, signature: &Signature) -> Assignment {
+        self.assign_arguments_to(signature, self.arguments)
+    }
+
+    /// The same, with other registers. They serve no group.
+    pub fn assign_arguments_to(&self, signature: &Signature, registers: [&[Reg]; 2]) -> Assignment {
         let mut assignment = Assignment::default();
         let mut params = signature.params.as_slice();
         while let [param, ..] = params {
@@ -84,7 +93,7 @@ impl Convention {
                     taken = usize::from(count).clamp(1, params.len());
                     self.assign_group(&mut assignment, &params[..taken], 1 << align_log2);
                 }
-                _ => assignment.take(param.ty, self.arguments),
+                _ => assignment.take(param.ty, registers),
             }
             params = &params[taken..];
         }
@@ -93,6 +102,10 @@ impl Convention {
     }
 
     pub fn assign_results(&self, signature: &Signature) -> Assignment {
+        self.assign_results_to(signature, self.results)
+    }
+
+    pub fn assign_results_to(&self, signature: &Signature, registers: [&[Reg]; 2]) -> Assignment {
         let mut assignment = Assignment::default();
         let mut stacked = 0;
         for result in &signature.results {
@@ -100,7 +113,7 @@ impl Convention {
                 stacked += 1;
                 assignment.locations.push(Location::FloatStack);
             } else {
-                assignment.take(result.ty, self.results);
+                assignment.take(result.ty, registers);
             }
         }
         assignment.align_stack(WORD);

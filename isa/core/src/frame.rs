@@ -26,6 +26,7 @@ pub struct Frame {
     pub returns_twice: bool,
     /// The alignment of the locals, never less than the stack's own.
     pub align: u32,
+    pub departures: crate::Departures,
 
     // The frame pass fills these in.
     /// The callee-saved registers that the function changes, apart from the frame pointer.

@@ -25,6 +25,8 @@ pub enum Operand {
     Address(Address),
     /// Registers that lose their values, after the uses are read and before the results appear.
     Clobbers(RegSet),
+    /// A call that is a safepoint, or runs on another stack.
+    Site(crate::SiteId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -110,6 +110,7 @@ impl Dump<'_> {
             Operand::Spilled { vreg, slot } => format!("{vreg}:{slot}"),
             Operand::Imm(value) => value.to_string(),
             Operand::Address(address) => self.address(address),
+            Operand::Site(site) => site.to_string(),
             Operand::Clobbers(regs) => format!("clobbers({})", self.registers(regs)),
         }
     }

@@ -22,6 +22,7 @@ static SHARED_ROWS: [OpcodeInfo; Opcode::FIRST_ROW as usize] = [
     OpcodeInfo { name: "move", traits: OpcodeTraits::empty() },
     OpcodeInfo { name: "prologue", traits: OpcodeTraits::WRITES_FLAGS.union(OpcodeTraits::UNIQUE) },
     OpcodeInfo { name: "epilogue", traits: OpcodeTraits::WRITES_FLAGS },
+    OpcodeInfo { name: "root", traits: OpcodeTraits::empty() },
 ];
 
 impl Machine {

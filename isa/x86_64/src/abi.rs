@@ -2,7 +2,7 @@
 
 use crate::regs::*;
 use nilas_ir::{Access, Flags, FunctionInfo, Inst, IntCond, LayoutId, Module, Op, Type, Update};
-use nilas_isa::{Convention, Groups, Reg, RegClass, ResultPointer};
+use nilas_isa::{Convention, Groups, Reg, RegClass, RegSet, ResultPointer};
 use nilas_lower::legalize::{self, Abi, Leaf, SaveArea, StructClass, StructPart, VaList};
 use nilas_lower::{AsmDialect, Constraint};
 
@@ -18,6 +18,8 @@ pub static CONVENTION: Convention = Convention {
     result_pointer: ResultPointer::Returned,
     groups: Groups::LeaveRegisters,
     float_count: Some(RAX),
+    linker_scratch: RegSet::range(Reg::int(10), R11),
+    check_scratch: R11,
 };
 
 static ABI: Abi = Abi {

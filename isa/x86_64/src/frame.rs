@@ -26,7 +26,10 @@ impl Shape {
     fn of(frame: &Frame) -> Shape {
         let saved = if frame.has_base_pointer() { frame.saved | RBX.into() } else { frame.saved };
         let pushed_bytes = 8 * i64::from(1 + u32::from(frame.has_frame_pointer) + saved.len());
-        let is_fixed_leaf = !frame.has_calls && !frame.is_dynamic && !frame.is_realigned();
+        let is_fixed_leaf = !frame.has_calls
+            && !frame.is_dynamic
+            && !frame.is_realigned()
+            && frame.departures.stack_check.is_none();
         let size = frame.local_bytes.min(1 << 32) + pushed_bytes as u64;
         let mut local_bytes = size.next_multiple_of(STACK_ALIGN.into()) as i64 - pushed_bytes;
         // Realigning rounds up within this slack, so it skips no page.
@@ -68,10 +71,17 @@ pub fn locals(frame: &Frame) -> Locals {
     }
 }
 
+/// From the stack pointer up to the CFA, in a frame of fixed size.
+pub fn size(frame: &Frame) -> i64 {
+    let shape = Shape::of(frame);
+    shape.pushed_bytes + shape.allocated_bytes
+}
+
 pub fn prologue(printer: &mut Printer) {
     let frame = &printer.code.frame;
     let shape = Shape::of(frame);
 if printer.refuses_frame(shape.local_bytes) { return; }
+    crate::stacks::check(printer, size(frame));
     let mut depth = 8;
     if frame.has_frame_pointer {
         put!(printer.text, "\tpushq %rbp\n\t.cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16\n");

@@ -8,6 +8,7 @@ mod operands;
 mod peephole;
 mod processors;
 mod regs;
+mod stacks;
 mod syntax;
 #[cfg(test)]
 mod tests;

@@ -2,9 +2,11 @@
 
 use crate::address::{INDEXED, SCALE_SHIFT};
 use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
-use crate::{X86_64, frame, insts, regs};
+use crate::{X86_64, frame, insts, regs, stacks};
 use nilas_emit::{DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
-use nilas_isa::{Address, Anchor, Code, MachineInst, Opcode, Operand, Reg, RegClass, put};
+use nilas_isa::{
+    Address, Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, put,
+};
 use nilas_lower::Mem;
 
 impl Syntax for X86_64 {
@@ -48,6 +50,22 @@ _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         frame::describe_none(printer);
     }
 
+    fn frame_size(&self, printer: &Printer) -> i64 {
+        frame::size(&printer.code.frame)
+    }
+
+    fn slot_offset(&self, printer: &Printer, slot: FrameSlotId) -> i64 {
+        frame::locate(printer, Anchor::Slot(slot)).map_or(0, |(_, offset)| offset)
+    }
+
+    fn enter_stack(&self, printer: &mut Printer, stack: &OtherStack) {
+        stacks::enter(printer, stack);
+    }
+
+    fn leave_stack(&self, printer: &mut Printer, stack: &OtherStack) {
+        stacks::leave(printer, stack);
+    }
+
     fn instruction_align_log2(&self) -> u8 {
         0
     }
@@ -85,7 +103,7 @@ impl OperandSyntax for X86_64 {
                 let offset = address.offset + if modifier == Some('H') { 8 } else { 0 };
                 print_address(printer, Address { offset, ..address }, &operands[1..]);
             }
-            (Operand::Clobbers(_), _) => unreachable!("no template names the clobbers"),
+            (Operand::Clobbers(_) | Operand::Site(_), _) => unreachable!("no template names these"),
         }
     }
 

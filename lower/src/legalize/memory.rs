@@ -50,6 +50,9 @@ impl Rewriter<'_> {
         let widest = if is_computed_fill { Type::I64 } else { self.target.copy_type() };
         let limit = MAX_INLINE_ACCESSES * u64::from(widest.bytes());
         let Some(length) = self.constant(length).filter(|&length| length <= limit.into()) else {
+            if self.module.runtime.forbids_runtime_calls {
+                return self.loop_over_bytes(inst);
+            }
             let (name, source) = match inst.op {
                 Op::Copy => ("memcpy", source),
                 Op::Move => ("memmove", source),

@@ -6,13 +6,16 @@
 //! - no `copy`, `move`, `fill`, `va_arg`, `va_struct` or `va_copy`;
 //! - no C struct among parameters, and no more results than fit in registers;
 //! - no `switch` but jump tables: an `i64` index, `in_range`, and a case for each of `0..n` in order;
+//! - no allocation, and no `ref`: a root is an `i64` with the flag `ROOT`;
 //! - at most one `jump_indirect`;
 //! - no call that catches, but `unwinds` and `arrive`.
 //!
 //! Unreachable handlers are left in no particular state. One scan finds the handlers that need work,
 //! and only those are rebuilt. It also spots the idioms that a machine does in fewer instructions.
 
+mod allocation;
 mod atomics;
+mod byte_loops;
 mod calls;
 mod clusters;
 mod conversions;
@@ -25,6 +28,7 @@ mod integers;
 mod memory;
 mod pairs;
 mod protector;
+mod references;
 mod rewriter;
 mod runtime;
 mod short_circuit;
@@ -75,7 +79,9 @@ impl Legalizer {
             rewriter.protect_stack(protector);
             rewriter.finish()?;
         }
+        allocation::expand(module, function);
         self.rewrite(module, symbol, function, target, declared)?;
+        references::lower(module, declared, function, &mut self.cfg);
         self.exception_edges.move_results(function);
         Ok(if self.reshapes_values { &self.signature } else { declared })
     }

@@ -47,6 +47,12 @@ pub(super) fn mode(ty: Type) -> &'static str {
 impl Rewriter<'_> {
     /// `result` is `VOID` for none.
     pub fn call_runtime(&mut self, name: &str, args: &[Value], result: Type) -> Value {
+        if self.module.runtime.forbids_runtime_calls {
+            return self.fail(
+                format!("this needs a call of `{name}`, but the module says `no_runtime_calls`"),
+                result,
+            );
+        }
         let Some(symbol) = self.module.find(name).filter(|&symbol| self.module[symbol].as_data().is_none())
         else {
             return self.fail(format!("this needs a call of `{name}`, which is not a function here"), result);

@@ -40,7 +40,9 @@ pub(super) fn is_legal(signature: &Signature, abi: &Abi) -> bool {
     };
     signature.params.iter().all(is_plain)
         && signature.results.iter().all(is_plain)
-        && (signature.results.len() < 2 || fit_registers(&signature.results, abi))
+        && (signature.results.len() < 2
+            || signature.convention.is_some()
+            || fit_registers(&signature.results, abi))
 }
 
 fn fit_registers(results: &[Param], abi: &Abi) -> bool {
@@ -54,6 +56,7 @@ fn fit_registers(results: &[Param], abi: &Abi) -> bool {
 impl Plan {
     pub fn new(module: &Module, old: &Signature, abi: &Abi) -> Result<Plan, &'static str> {
         let mut plan = Plan { signature: Signature::default(), forms: SmallVec::new(), result_block: None };
+        plan.signature.convention = old.convention;
         plan.add_results(old, abi);
         // The first parameter of the group that is open, and the index in `old` at which it ends.
         let (mut group, mut group_end) = (0, 0);

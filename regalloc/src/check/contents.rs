@@ -84,6 +84,10 @@ impl Contents {
         regs.iter().for_each(|reg| _ = self.places.remove(&Place::Reg(reg)));
     }
 
+    pub fn retain(&mut self, is_kept: impl Fn(&Fact) -> bool) {
+        self.places.values_mut().for_each(|facts| facts.retain(|fact| is_kept(fact)));
+    }
+
     pub fn clear_slots(&mut self) {
         self.places.retain(|place, _| !matches!(place, Place::Slot(_)));
     }

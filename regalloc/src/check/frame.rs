@@ -62,7 +62,8 @@ fn written_by(code: &Code, inst: &MachineInst) -> RegSet {
 }
 
 fn check_with_frame(code: &Code, machine: &Machine, inst: &MachineInst) -> Finding {
-    let mut unsaved = (written_by(code, inst) & machine.registers.callee_saved) - code.frame.saved;
+    let mut unsaved =
+        (written_by(code, inst) & code.frame.departures.callee_saved(&machine.registers)) - code.frame.saved;
     if code.frame.has_frame_pointer {
         unsaved.remove(machine.registers.frame_pointer);
     }
@@ -76,7 +77,9 @@ fn check_with_frame(code: &Code, machine: &Machine, inst: &MachineInst) -> Findi
 }
 
 fn check_without_frame(code: &Code, machine: &Machine, inst: &MachineInst) -> Finding {
-    if let Some(reg) = (written_by(code, inst) & machine.registers.callee_saved).first() {
+    if let Some(reg) =
+        (written_by(code, inst) & code.frame.departures.callee_saved(&machine.registers)).first()
+    {
         return Err(format!("it changes {} without a frame", machine.register_names[reg.index()]));
     }
     let is_in_frame = |operand: &Operand| match operand {

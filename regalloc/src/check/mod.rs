@@ -113,7 +113,7 @@ impl Simulation<'_> {
         match inst.opcode {
             Opcode::PROLOGUE => {}
             Opcode::EPILOGUE => {
-                self.contents.clear_regs(self.machine.registers.callee_saved);
+                self.contents.clear_regs(self.code.frame.departures.callee_saved(&self.machine.registers));
                 self.contents.clear_slots();
             }
             Opcode::MOVE => self.contents.copy(place_of(&operands[0]), place_of(&operands[1]), inst.size),
@@ -151,6 +151,14 @@ impl Simulation<'_> {
 
     fn clobber(&mut self, inst: &MachineInst) {
         self.contents.clear_regs(clobbers_of(self.code, inst));
+        if let Some(safepoint) = self.code.site_of(inst).and_then(|site| self.code.sites[site].safepoint()) {
+            let is_listed = |place| match place {
+                Place::Reg(reg) => safepoint.registers.contains(reg),
+                Place::Slot(slot) => safepoint.slots.contains(&slot),
+                Place::Anywhere => true,
+            };
+            self.contents.retain(|fact| is_listed(fact.place) || !self.code.roots.contains(fact.value));
+        }
         if self.machine.info(inst).traits.contains(OpcodeTraits::CALLS) {
             for reg in self.machine.registers.half_saved.iter() {
                 self.contents.copy(Place::Reg(reg), Place::Reg(reg), 8);

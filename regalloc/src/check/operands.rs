@@ -17,7 +17,7 @@ struct Rules<'a> {
 }
 
 pub fn check(before: &Code, code: &Code, machine: &Machine) -> Result<()> {
-    let mut open = machine.registers.allocatable;
+    let mut open = machine.registers.allocatable - code.frame.departures.pinned;
     if code.frame.has_frame_pointer {
         open.remove(machine.registers.frame_pointer);
     }

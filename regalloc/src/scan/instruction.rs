@@ -35,6 +35,9 @@ impl Scan<'_> {
         demands.pick(demands.uses).for_each(|index| self.finish_use(index));
         self.release(demands.lost | defined);
         self.known = self.known - demands.lost - defined;
+        if !demands.lost.is_empty() && self.code.frame.departures.stack_check.is_some() {
+            self.forget_slot_addresses();
+        }
         self.place_results(demands.pick(demands.results), late | defined | demands.lost)?;
         for reg in (late & self.busy).iter() {
             if self.value(self.holders[reg.index()]).end <= self.now {
@@ -90,6 +93,20 @@ impl Scan<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A stack that grows may move during a call.
+    #[cold]
+    fn forget_slot_addresses(&mut self) {
+        for reg in self.known.iter() {
+            let Origin::Constant(recipe) = self.origin(self.holders[reg.index()]) else { continue };
+            let is_in_frame =
+                |operand: &Operand| matches!(operand, Operand::Address(it) if it.anchor.needs_frame());
+            if self.code.operands_of(&self.code.insts[recipe as usize]).iter().any(is_in_frame) {
+                self.release(reg.into());
+                self.known.remove(reg);
+            }
+        }
     }
 
     /// Ties the result to whichever of two uses needs no copy.

@@ -127,6 +127,7 @@ fn float(inst: &Inst, a: &Inst, b: &Inst) -> Option<u128> {
 fn piece_size(piece: &Piece) -> u64 {
     match piece {
         Piece::Bytes(bytes) => bytes.len() as u64,
+        Piece::StackMaps => piece.size(),
         Piece::Zeros(count) => *count,
         Piece::Address { .. } => 8,
         Piece::Distance { bytes, .. } => (*bytes).into(),

@@ -126,7 +126,7 @@ impl Folder<'_> {
         }
         let known = earlier.map(|index| self.state.memory.accesses[index as usize]);
         write.op == Op::Store
-            && (self.unit.f[write.args[1]].op == Op::Poison
+            && (self.unit.f[write.args[1]].op == Op::Poison && self.unit.f[write.args[1]].ty != Type::REF
                 || known
                     .is_some_and(|known| known.value == write.args[1] && self.is_unchanged(&known, location)))
     }
@@ -233,6 +233,8 @@ impl Folder<'_> {
 /// The cast that gives what a load of one type finds where another was put.
 fn conversion(from: Type, to: Type) -> Option<Op> {
     match () {
+        // A cast makes no root.
+        _ if to == Type::REF && from != to => None,
         _ if from.bits() == to.bits() => Some(Op::Bitcast),
         _ if from.is_int() && to.is_int() && to != Type::I1 && from.bits() > to.bits() => Some(Op::Trunc),
         _ => None,

@@ -51,6 +51,7 @@ impl Body<'_, '_> {
             signature: prototype.signature(self.types, self.unit.arch)?,
             effects: prototype.with_copies(attributes.effects()),
             inline: attributes.inline,
+            safepoint: None,
             may_reuse_frame: tail == Tail::Must
                 || tail == Tail::May && !self.definition.attributes.forbids_tail_calls,
         };

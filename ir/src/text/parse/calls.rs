@@ -22,7 +22,8 @@ impl<'s> BodyReader<'_, 's> {
         let (token, callee) = (self.input.peek(), self.value(Some(Type::PTR))?);
         let arguments = self.call_arguments()?;
         let results = self.input.results(self.builder.module_mut())?;
-        let declared = self.declared_signature(callee).filter(|_| results.is_none());
+        let convention = self.input.convention(self.builder.module_mut())?;
+        let declared = self.declared_signature(callee).filter(|_| results.is_none() && convention.is_none());
         let known = declared.as_ref().map_or(0, |signature| signature.params.len());
         let is_closed = declared.as_ref().is_some_and(|signature| signature.fixed_params.is_none());
         let mut site = CallSite::new(declared.unwrap_or_else(|| {
@@ -31,6 +32,7 @@ impl<'s> BodyReader<'_, 's> {
             Signature {
                 results: results.unwrap_or_default(),
                 fixed_params: arguments.fixed,
+                convention,
                 ..Signature::default()
             }
         }));
@@ -65,6 +67,20 @@ impl<'s> BodyReader<'_, 's> {
         Ok(self.results_of(call, count))
     }
 
+    /// Reads the `HEAP, BYTES` of an `allocate`, and the attributes of a call.
+    pub fn allocate(&mut self) -> Result<Results> {
+        let heap = self.input.heap(self.builder.module())?;
+        self.input.comma()?;
+        let bytes = self.input.number(self.builder.module())?;
+        let mut site = self.builder.module().allocation_site(heap);
+        self.site_attributes(&mut site)?;
+        let mut cell = Vec::new();
+        let site = self.catch(site, &mut cell)?;
+        let count = site.signature.results.len();
+        let call = self.builder.allocate_with(site, bytes, cell.pop());
+        Ok(self.results_of(call, count))
+    }
+
     pub fn own_signature(&self) -> &Signature {
         &self.builder.module()[self.symbol].as_function().expect("only a function has a body").signature
     }
@@ -91,7 +107,9 @@ impl<'s> BodyReader<'_, 's> {
         while self.input.word().is_some_and(|word| !CATCH_WORDS.contains(&word)) {
             if self.input.eat_word("may_reuse_frame") {
                 site.may_reuse_frame = true;
-            } else if !self.input.eat_call_attribute(&mut site.effects, &mut site.inline)? {
+            } else if !self.input.eat_call_attribute(&mut site.effects, &mut site.inline)?
+                && !self.input.eat_safepoint_attribute(self.builder.module(), site)?
+            {
                 return Err(self.input.unexpected("an attribute of a call"));
             }
         }

@@ -37,7 +37,7 @@ impl Input<'_> {
     /// Whether what follows is something other than a number.
     fn is_piece(&self) -> bool {
         matches!(self.peek().kind, Kind::String | Kind::Bytes | Kind::Global)
-            || matches!(self.word(), Some("zeros" | "label" | "null"))
+            || matches!(self.word(), Some("zeros" | "label" | "null" | "stack_maps"))
     }
 
     /// `ty` is the last type that was written, and `stated` the one just before this piece.
@@ -61,6 +61,7 @@ impl Input<'_> {
             (Kind::String, _, None) => Ok(Piece::Bytes([self.unquote(token)?, vec![0]].concat())),
             (Kind::Bytes, _, None) => Ok(Piece::Bytes(self.unquote(token)?)),
             (_, "null", None | Some(Type::PTR)) => Ok(Piece::Bytes(vec![0; 8])),
+            (_, "stack_maps", None) => Ok(Piece::StackMaps),
             (_, "zeros", None) => Ok(Piece::Zeros(self.number(module)?)),
             _ => Err(token.error("this cannot follow that type")),
         }

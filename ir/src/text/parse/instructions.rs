@@ -30,6 +30,7 @@ impl<'s> BodyReader<'_, 's> {
             Some(&known) => known,
             None => match Mnemonic::read(token, text)? {
                 Some(new) => *self.input.mnemonics.entry(text).or_insert(new),
+                None if text == "allocate" => return self.allocate(),
                 None if is_checked(text) => return Ok(smallvec![self.checked(token, text)?]),
                 None => return self.check(token, text).map(|()| Results::new()),
             },
@@ -51,6 +52,11 @@ impl<'s> BodyReader<'_, 's> {
         if info.attribute == Attribute::Member {
             return self.projection(op);
         }
+        let mut register = None;
+        if info.attribute == Attribute::Register {
+            register = Some(self.input.register(self.builder.module_mut())?.pack());
+            info.operands.iter().try_for_each(|_| self.input.comma())?;
+        }
         let operands = self.table_operands(mnemonic)?;
         let mut inst = Inst { flags: mnemonic.flags, ..self.builder.inst(op, &operands) };
         if let (Outcome::Stated(_), Some(ty)) = (info.result, mnemonic.ty) {
@@ -64,7 +70,7 @@ impl<'s> BodyReader<'_, 's> {
             Attribute::Symbol => self.input.symbol(self.builder.module())?.pack(),
             Attribute::Layout => self.input.layout(self.builder.module_mut())?.pack(),
             Attribute::Access => self.access(mnemonic.access)?.pack(),
-            _ => mnemonic.condition.unwrap_or(0),
+            _ => mnemonic.condition.or(register).unwrap_or(0),
         };
         Ok(self.builder.push(inst))
     }
@@ -93,7 +99,8 @@ impl<'s> BodyReader<'_, 's> {
         let shared = stated.or(shared);
         let mut values = SmallVec::<[Value; 3]>::new();
         for (operand, class) in operands.into_iter().zip(info.operands) {
-            values.push(self.typed(operand, class.only_type().or(shared))?);
+            let value = self.typed(operand, class.only_type().or(shared))?;
+            values.push(if *class == crate::Class::Ptr { self.builder.as_address(value) } else { value });
         }
         if let Some(subscript) = subscript {
             values[0] = self.element(values[0], subscript, mnemonic.ty.or(shared))?;

@@ -137,7 +137,7 @@ pub fn unknown_operation(token: Token, name: &str) -> Error {
         return error.with_help(format!("there is `{name}.checked`"));
     }
     let names = Op::iter().filter(|&op| !is_implicit(op)).map(|op| op.info().name);
-    let error = suggest(error, "", name, names.chain(["check_bounds", "fail_if"]));
+    let error = suggest(error, "", name, names.chain(["allocate", "check_bounds", "fail_if"]));
     match name {
         "ret" => error.with_help("did you mean `return`?"),
         "br" | "goto" | "jmp" => error.with_help("did you mean `jump` or `branch`?"),

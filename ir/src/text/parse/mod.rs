@@ -15,6 +15,7 @@ mod numbers;
 mod operands;
 mod own_text;
 mod phantoms;
+mod runtime;
 mod signatures;
 mod source;
 mod symbols;
@@ -136,6 +137,12 @@ impl Input<'_> {
             "layout" => self.layout_item(module)?,
             "record" => self.record_item(module)?,
             "class" => self.class_item(module)?,
+            "register" => self.register_item(module)?,
+            "convention" => self.convention_item(module)?,
+            "stack_map" => self.stack_map_item(module)?,
+            "heap" => self.heap_item(module)?,
+            "non_pointer" => module.runtime.non_pointer = self.number(module)?,
+            "no_runtime_calls" => module.runtime.forbids_runtime_calls = true,
             "constructor" => {
                 let hook = self.hook(module)?;
                 module.constructors.push(hook);

@@ -74,7 +74,9 @@ impl<'s> BodyReader<'_, 's> {
     #[inline]
     pub fn displaced(&mut self, pointer: Value) -> Result<Value> {
         let token = self.input.peek();
-        if matches!(token.kind, Kind::Plus | Kind::Minus) && self.builder.type_of(pointer) != Type::PTR {
+        if matches!(token.kind, Kind::Plus | Kind::Minus)
+            && !matches!(self.builder.type_of(pointer), Type::PTR | Type::REF)
+        {
             let error =
                 token.error(format!("`{}` only moves a pointer by a constant", self.input.text(token)));
             return Err(error.with_help("arithmetic is written `add %a, %b`"));

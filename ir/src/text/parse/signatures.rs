@@ -21,6 +21,7 @@ impl Input<'_> {
             signature.params.push(self.param(module)?);
         }
         signature.results = self.results(module)?.unwrap_or_default();
+        signature.convention = self.convention(module)?;
         Ok((signature, names))
     }
 

@@ -95,8 +95,20 @@ impl BodyPrinter<'_> {
 
     fn instruction(&self, out: &mut Formatter, value: Value, edges: &[Edge]) -> Result {
         let (inst, operands) = (&self.function[value], self.function.operands(value));
+        if inst.op == Op::Call
+            && let site = &self.function.calls[inst.get::<CallId>()]
+            && let Some(heap) = site.heap()
+        {
+            let heap = &self.printer.runtime_names.heaps[heap.index()];
+            write!(out, "allocate {heap}, {}", self.value(operands[1]))?;
+            return self.site_attributes(out, site, &operands[2..]);
+        }
         self.mnemonic(out, inst)?;
         match inst.op {
+            Op::GetPinned | Op::SetPinned => {
+                write!(out, " {}", self.printer.register(inst.get()))?;
+                return operands.iter().try_for_each(|&operand| write!(out, ", {}", self.value(operand)));
+            }
             Op::Call | Op::TailCall => return self.call(out, inst, operands),
             Op::Asm => return self.asm(out, inst, operands),
             Op::Return if !operands.is_empty() => return write!(out, " {}", self.values(operands)),
@@ -177,13 +189,14 @@ impl BodyPrinter<'_> {
         let Some((&callee, args)) = operands.split_first() else { return Ok(()) };
         let site = &self.function.calls[inst.get::<CallId>()];
         let signature = site.callee_signature();
-        let Signature { params, results, fixed_params, .. } = &*signature;
+        let Signature { params, results, fixed_params, convention } = &*signature;
         let (args, cell) = args.split_at(args.len() - (site.signature.params.len() - params.len()));
         let declared = Some(&self.function[callee]).filter(|callee| callee.op == Op::Symbol);
         let declared = declared.and_then(|callee| self.printer.module[callee.get::<Symbol>()].as_function());
         let agreed = declared.map(|info| &info.signature).filter(|declared| {
             let fixed = params.get(..fixed_params.map_or(params.len(), |fixed| fixed as usize));
             declared.fixed_params == *fixed_params
+                && declared.convention == *convention
                 && declared.results == *results
                 && fixed == Some(&declared.params)
         });
@@ -206,7 +219,15 @@ impl BodyPrinter<'_> {
         if agreed.is_none() && (declared.is_some() || !results.is_empty()) {
             self.printer.results(out, results)?;
         }
+        if agreed.is_none() {
+            self.printer.convention(out, &site.signature)?;
+        }
+        self.site_attributes(out, site, cell)
+    }
+
+    fn site_attributes(&self, out: &mut Formatter, site: &crate::CallSite, cell: &[Value]) -> Result {
         self.printer.call_attributes(out, site.effects, site.inline)?;
+        site.safepoint.iter().try_for_each(|safepoint| self.printer.safepoint(out, safepoint))?;
         out.write_str(if site.may_reuse_frame { " may_reuse_frame" } else { "" })?;
         match (site.catch.as_deref(), site.signature.results.last()) {
             (Some(Catch::Unwinder(clauses)), _) => {

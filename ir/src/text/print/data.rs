@@ -14,6 +14,7 @@ impl Printer<'_> {
             out.write_str(if index == 0 { " = " } else { separator })?;
             match *piece {
                 Piece::Bytes(ref contents) => bytes(out, contents, align)?,
+                Piece::StackMaps => out.write_str("stack_maps")?,
                 Piece::Zeros(count) => write!(out, "zeros {count}")?,
                 Piece::Address { target, offset } => {
                     write!(out, "{}{}", self.place(target), displacement(offset))?

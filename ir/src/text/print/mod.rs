@@ -5,6 +5,7 @@ mod data;
 mod locals;
 mod names;
 mod phantoms;
+mod runtime;
 mod source;
 mod types;
 
@@ -51,6 +52,7 @@ pub fn print_linear(
 struct Printer<'m> {
     module: &'m Module,
     names: TypeNames,
+    runtime_names: runtime::RuntimeNames,
 }
 
 /// Items with commas between them.
@@ -77,7 +79,11 @@ fn displacement(offset: i64) -> impl Display {
 
 impl<'m> Printer<'m> {
     fn new(module: &'m Module) -> Self {
-        Printer { module, names: TypeNames::new(module) }
+        Printer {
+            module,
+            names: TypeNames::new(module),
+            runtime_names: runtime::RuntimeNames::new(&module.runtime),
+        }
     }
 
     fn module(&self, out: &mut Formatter) -> Result {
@@ -94,6 +100,7 @@ impl<'m> Printer<'m> {
         }
         module.assembly.iter().try_for_each(|text| writeln!(out, "asm {}", quoted(text.as_bytes())))?;
         self.types(out)?;
+        self.runtime(out)?;
         self.source(out)?;
         for (keyword, hooks) in [("constructor", &module.constructors), ("destructor", &module.destructors)] {
             for hook in hooks {
@@ -172,6 +179,7 @@ impl<'m> Printer<'m> {
         if !info.signature.results.is_empty() {
             self.results(out, &info.signature.results)?;
         }
+        self.convention(out, &info.signature)?;
         self.call_attributes(out, info.effects, info.inline)?;
         write!(
             out,

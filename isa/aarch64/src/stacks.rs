@@ -1,0 +1,54 @@
+//! The check of a stack that grows, and calls on another stack.
+
+use crate::immediates::print_sum;
+use crate::regs::{FAR, SCRATCH, SP, Sized};
+use nilas_emit::Printer;
+use nilas_isa::{Cell, OtherStack, put};
+
+/// The most instructions that any function here prints.
+pub const LONGEST: u32 = 24;
+
+/// Comes first in a prologue.
+pub fn check(printer: &mut Printer, frame_size: i64) {
+    let Some(check) = printer.code.frame.departures.stack_check else { return };
+    let Some(bytes) = check.wanted_bytes(printer.code, frame_size) else { return };
+    print_sum(&mut printer.text, SCRATCH, SP, -bytes);
+    load(printer, check.limit);
+    put!(printer.text, "\tcmp x17, x16\n\tb.hs 1f\n\tsub x17, sp, x17\n\tstp x17, x30, [sp, #-16]!\n");
+    put!(printer.text, "\t.cfi_def_cfa_offset 16\n\t.cfi_offset x30, -8\n");
+    // A stub of the linker's might change more registers than the two that are free.
+    let is_near = printer.module[check.grow].is_near();
+    put!(printer.text, if is_near { "\tbl " } else { "\tadrp x16, :got:" });
+    printer.symbol(check.grow);
+    if !is_near {
+        put!(printer.text, "\n\tldr x16, [x16, :got_lo12:");
+        printer.symbol(check.grow);
+        put!(printer.text, "]\n\tblr x16");
+    }
+    put!(printer.text, "\n\tldp x17, x30, [sp], #16\n\t.cfi_def_cfa_offset 0\n\t.cfi_restore x30\n1:\n");
+}
+
+pub fn enter(printer: &mut Printer, stack: &OtherStack) {
+    print_sum(&mut printer.text, stack.keeper, SP, 0);
+    if !printer.code.frame.has_frame_pointer {
+        put!(printer.text, "\t.cfi_def_cfa_register ", Sized(stack.keeper, 8), '\n');
+    }
+    load(printer, stack.pointer);
+    print_sum(&mut printer.text, SP, FAR, 0);
+}
+
+pub fn leave(printer: &mut Printer, stack: &OtherStack) {
+    print_sum(&mut printer.text, SP, stack.keeper, 0);
+    if !printer.code.frame.has_frame_pointer {
+        put!(printer.text, "\t.cfi_def_cfa_register sp\n");
+    }
+}
+
+/// Into x16.
+fn load(printer: &mut Printer, Cell { base, offset }: Cell) {
+    if (0..4096).contains(&offset) && offset % 8 == 0 {
+        return put!(printer.text, "\tldr x16, [", Sized(base, 8), ", #", offset, "]\n");
+    }
+    print_sum(&mut printer.text, FAR, base, offset.into());
+    put!(printer.text, "\tldr x16, [x16]\n");
+}
