@@ -12,6 +12,8 @@ pub enum Language {
     Mach,
     /// LLVM IR, as clang prints it.
     Llvm,
+    /// QBE's intermediate language.
+    Qbe,
 }
 
 impl Language {
@@ -20,11 +22,23 @@ impl Language {
         const LLVM_OPENINGS: [&str; 6] =
             ["source_filename", "target datalayout", "target triple", "define ", "declare ", "@"];
         let is_llvm = |line: &str| LLVM_OPENINGS.iter().any(|opening| line.starts_with(opening));
+        let is_qbe = |line: &str| {
+            let mut words = line.split_ascii_whitespace();
+            let opens_item = words.next().is_some_and(|word| ["export", "function", "data"].contains(&word));
+            line.starts_with('#')
+                || line.starts_with("dbgfile")
+                || opens_item && words.any(|word| word.starts_with('$'))
+        };
+        let mut lines = text.trim_start_matches('\u{feff}').lines();
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("mach") => Language::Mach,
             Some("ll") => Language::Llvm,
-            _ if text.trim_start_matches('\u{feff}').lines().any(is_llvm) => Language::Llvm,
-            _ => Language::Mach,
+            Some("ssa" | "qbe") => Language::Qbe,
+            _ => match lines.find(|line| is_qbe(line) || is_llvm(line)) {
+                Some(line) if is_llvm(line) => Language::Llvm,
+                Some(_) => Language::Qbe,
+                None => Language::Mach,
+            },
         }
     }
 }
@@ -45,6 +59,7 @@ pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Mod
             )
         }
         (Language::Llvm, DebugInfo::Dropped) => nilas_import::llvm::read_without_debug(text),
+        (Language::Qbe, _) => nilas_import::qbe::read(text),
         (Language::Llvm, _) => nilas_import::llvm::read(text),
     };
     module.map_err(|error| error.located_in(text))

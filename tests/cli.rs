@@ -75,6 +75,50 @@ impl Folder {
     }
 }
 
+const QBE_MAIN: &str = "export function w $main() {\n@start\n\t%r =w call $three()\n\tret %r\n}";
+const QBE_THREE: &str = "function w $three() {\n@start\n\tret 3\n}\n";
+
+#[test]
+fn qbe_files_make_one_module() {
+    let folder = Folder::with("");
+    folder.write("main.ssa", QBE_MAIN);
+    folder.write("three.qbe", QBE_THREE);
+    folder.write("bad.ssa", QBE_THREE.replace("ret 3", "ret %x"));
+    assert!(folder.succeeds("main.ssa three.qbe --emit mach").contains("return 3"));
+    assert_eq!(folder.run("run -", &format!("{QBE_THREE}{QBE_MAIN}")).status, Some(3));
+    folder.fails("main.ssa bad.ssa", "bad.ssa:3:6");
+    folder.fails("main.ssa three.qbe -o three.qbe", "is the input");
+    folder.fails("in.mach in.mach", "several files");
+}
+
+#[test]
+fn the_stand_in_takes_the_command_line_of_qbe() {
+    let folder = Folder::with(QBE_MAIN);
+    let stand_in = |arguments: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_nilas-qbe"));
+        let output =
+            command.args(arguments).stdin(fs::File::open(folder.path("in.mach")).unwrap()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let host = if HOST == "x86_64" { "amd64_sysv" } else { "arm64" };
+    assert_eq!(stand_in(&["-t?"]), format!("{host}\n"));
+    assert_eq!(folder.succeeds("-t?"), format!("{host}\n"));
+    assert_eq!(stand_in(&[]), stand_in(&["-t", host, "-"]));
+    assert_eq!(stand_in(&["-tamd64_sysv"]), folder.succeeds("-x qbe in.mach -t x86_64"));
+}
+
+#[test]
+fn qbe_lines_make_a_table_of_an_early_version() {
+    let folder = Folder::with(include_str!("../filetests/qbe/lines.ssa"));
+    folder.succeeds("-c -x qbe in.mach");
+    let bytes = fs::read(folder.path("in.o")).unwrap();
+    let object = object::File::parse(&*bytes).unwrap();
+    assert!(object.section_by_name(".debug_aranges").is_some());
+    let table = object.section_by_name(".debug_line").unwrap().uncompressed_data().unwrap();
+    assert!(matches!(table[4..6], [2 | 3, 0]));
+}
+
 /// Enough text and instructions for several threads.
 fn large_module() -> String {
     let function = |n| {

@@ -97,7 +97,7 @@ impl<'a> Assembly<'a> {
         self.module.symbols().for_each(|symbol| self.import(text, symbol));
         self.unit.iter().for_each(|unit| unit.trailer(self, text));
         put!(*text, elf::TRAILER);
-        Ok(())
+        self.names.check_mentions()
     }
 
     pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
@@ -131,12 +131,20 @@ impl<'a> Assembly<'a> {
             .map_or(section, |name| Section { name: SectionName::User(name), ..section })
     }
 
+    /// Whether a function names the section that it would have anyway if each had its own.
+    pub(crate) fn has_own_section(&self, symbol: Symbol) -> bool {
+        self.module[symbol]
+            .section
+            .as_deref()
+            .is_some_and(|it| elf::is_own_code(it, self.module.name(symbol)))
+    }
+
     /// A section for contents that the linker keeps or drops along with the symbol.
     pub(crate) fn section_beside(&self, symbol: Symbol, contents: Contents) -> Section<'_> {
         let declaration = &self.module[symbol];
         let group = declaration.group.as_deref();
         let is_asked = match declaration.kind {
-            SymbolKind::Function(_) => self.options.function_sections,
+            SymbolKind::Function(_) => self.options.function_sections || self.has_own_section(symbol),
             _ => self.options.data_sections,
         };
         if (is_asked || group.is_some()) && !contents.is_mergeable() {

@@ -56,6 +56,11 @@ pub fn is_standard_section(name: &str) -> bool {
     name.starts_with('.') && (family_named(name).is_some() || name == ".eh_frame" || name == ".group")
 }
 
+/// Whether a section is the usual one for this function alone.
+pub fn is_own_code(section: &str, function: &str) -> bool {
+    section.strip_prefix(".text.") == Some(function)
+}
+
 impl Flags {
     fn of(contents: Contents) -> Flags {
         use Contents::*;

@@ -32,7 +32,7 @@ impl Emitter {
         let declaration = &assembly.module[function];
         let parts = if Contents::of(declaration) == Contents::ColdCode {
             Parts::AllCold
-        } else if declaration.section.is_some() {
+        } else if declaration.section.is_some() && !assembly.has_own_section(function) {
             Parts::Together
         } else {
             Parts::Apart

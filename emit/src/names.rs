@@ -13,6 +13,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) struct Names {
     spellings: Text,
     entries: PrimaryMap<Symbol, Entry>,
+    /// Imports whose names are faults only if they are used. A local that was dropped is such an import.
+    unwritable: Vec<(Symbol, Error)>,
 }
 
 struct Entry {
@@ -73,15 +75,24 @@ fn replacement(module: &Module, symbol: Symbol) -> String {
 impl Names {
     pub fn new(module: &Module) -> Result<Names> {
         let sections = module.symbols().filter_map(|symbol| module[symbol].section.as_deref()).collect();
-        let mut spellings = Text::default();
+        let (mut spellings, mut unwritable) = (Text::default(), Vec::new());
         let mut entries = PrimaryMap::with_capacity(module.symbols().len());
         for symbol in module.symbols() {
             let start = spellings.0.len();
-            spell(&mut spellings, module, symbol, &sections)?;
+            match spell(&mut spellings, module, symbol, &sections) {
+                Err(error) if module[symbol].linkage == Linkage::Import => unwritable.push((symbol, error)),
+                outcome => outcome?,
+            }
             let spelling = Span::new(start, spellings.0.len());
             entries.push(Entry { spelling, is_mentioned: AtomicBool::new(false) });
         }
-        Ok(Names { spellings, entries })
+        Ok(Names { spellings, entries, unwritable })
+    }
+
+    /// Once all is printed, fails if that needed an import whose name cannot be written.
+    pub fn check_mentions(&self) -> Result<()> {
+        let fault = self.unwritable.iter().find(|(symbol, _)| self.is_mentioned(*symbol));
+        fault.map_or(Ok(()), |(_, error)| Err(error.clone()))
     }
 
     #[inline]

@@ -65,7 +65,7 @@ impl Default for Ending {
 /// The name and the rest of a comment line that has the form of a directive.
 pub fn directive(line: &str) -> Option<(&str, &str)> {
     let line = line.trim();
-    let (name, rest) = line.strip_prefix(';').or(line.strip_prefix("//"))?.split_once(':')?;
+    let (name, rest) = line.strip_prefix([';', '#']).or(line.strip_prefix("//"))?.split_once(':')?;
     Some((name.trim(), rest.strip_prefix(' ').unwrap_or(rest)))
 }
 

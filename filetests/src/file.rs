@@ -27,8 +27,8 @@ pub fn paths() -> Result<Vec<PathBuf>> {
     let mut paths = glob::glob(&format!("{folder}/*/**/*.*"))?.collect::<Result<Vec<_>, _>>()?;
     paths.retain(|path| {
         let name = path.to_string_lossy();
-        let is_test =
-            [".mach", ".ll", ".c"].iter().any(|end| name.ends_with(end)) && !name.ends_with(".peer.c");
+        let is_test = [".mach", ".ll", ".ssa", ".c"].iter().any(|end| name.ends_with(end))
+            && !name.ends_with(".peer.c");
         is_test && !["src", "tests"].iter().any(|code| path.starts_with(root().join("filetests").join(code)))
     });
     Ok(paths)

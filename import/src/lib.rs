@@ -1,3 +1,5 @@
 //! Reads other compilers' IR into Mach.
 
 pub mod llvm;
+pub mod qbe;
+mod reading;

@@ -94,6 +94,26 @@ impl Error {
         self
     }
 
+    /// Offers the nearest of these names, if one is near to what was written.
+    #[cold]
+    pub fn suggesting<'n>(
+        self,
+        sigil: &str,
+        written: &str,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Error {
+        const LONGEST: usize = 40;
+        let comparable = names
+            .into_iter()
+            .filter(|name| written.len() <= LONGEST && name.len().abs_diff(written.len()) <= 2);
+        match comparable.map(|name| (strsim::osa_distance(written, name), name)).min() {
+            Some((distance, name)) if distance * 3 <= written.len() => {
+                self.with_help(format!("did you mean `{sigil}{name}`?"))
+            }
+            _ => self,
+        }
+    }
+
     /// Marks so many bytes, in place of the rest of the statement.
     pub fn with_length(mut self, bytes: usize) -> Error {
         self.0.length = Some(bytes);
@@ -117,6 +137,12 @@ impl Error {
         if self.0.position == Position::NONE {
             self.0.position = position;
         }
+        self
+    }
+
+    /// Makes its position relative to the part of the text that starts at this offset.
+    pub fn counted_from(mut self, start: usize) -> Error {
+        self.0.position.0 -= start.min(self.0.position.0 as usize) as u32;
         self
     }
 

@@ -26,6 +26,8 @@ pub enum Shape {
     },
     /// A struct or a union, packed or not: the offsets tell.
     Fields(Vec<LayoutField>),
+    /// Bytes of which nothing is known. They never cross a call in registers, unless they are a field.
+    Opaque,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]

@@ -24,6 +24,8 @@ pub struct Runtime {
     pub non_pointer: i64,
     /// nilas calls nothing that the module does not: it writes inline code, or gives an error.
     pub forbids_runtime_calls: bool,
+    /// Every frame has a frame pointer. Code that needs no frame still sets none up.
+    pub links_frames: bool,
 }
 
 #[derive(Clone, Debug)]

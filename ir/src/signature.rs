@@ -42,6 +42,8 @@ pub enum Passing {
     },
     /// The pointer through which a result in memory is returned (LLVM's `sret`).
     ResultPointer,
+    /// A closure's environment, in a register that C does not use for arguments.
+    Environment,
     /// This and the next `count - 1` parameters all take registers, or all go on the stack, side by
     /// side from this alignment.
     Group {

@@ -14,6 +14,7 @@ const MAX_UNROLLED_COPY: u32 = 128;
 
 pub fn call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
     let signature = selector.signature_of(call);
+    check_environment(selector, signature)?;
     let arguments = selector.runtime.assign_arguments(signature);
     check_stack_size(selector, arguments.stack_bytes)?;
     let frame = &mut selector.code.frame;
@@ -95,6 +96,7 @@ pub fn needs_masking(param: Param, is_local: impl FnOnce() -> bool) -> bool {
 }
 
 pub fn tail_call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> {
+    check_environment(selector, selector.signature_of(call))?;
     let arguments = selector.runtime.assign_arguments(selector.signature_of(call));
     let (needed, available) = (arguments.stack_bytes, selector.arguments.stack_bytes);
     if needed > available {
@@ -130,6 +132,17 @@ pub fn return_from<'a>(selector: &mut impl Select<'a>, exit: Value) -> Result<()
     }
     selector.emit_return();
     selector.append_gathered();
+    Ok(())
+}
+
+/// One register cannot both hold an environment and count a variadic call's floats.
+pub fn check_environment(lowering: &Lowering, signature: &Signature) -> Result<()> {
+    if signature.fixed_params.is_some()
+        && lowering.convention.float_count == Some(lowering.convention.environment)
+        && signature.params.iter().any(|param| param.passing == Passing::Environment)
+    {
+        return Err(lowering.error("on this target a variadic function cannot take an `env`"));
+    }
     Ok(())
 }
 

@@ -106,6 +106,7 @@ fn clear(code: &mut Code) {
 
 /// Selects the instructions of the selector's function.
 pub fn select_function<'a>(selector: &mut impl Select<'a>) -> Result<()> {
+    call::check_environment(selector, selector.signature)?;
     call::check_stack_size(selector, selector.arguments.stack_bytes)?;
     selector.adopt_convention();
     selector.build_graph();
@@ -119,8 +120,12 @@ pub fn select_function<'a>(selector: &mut impl Select<'a>) -> Result<()> {
         assert_eq!(inst_count, selector.code.insts.len(), "a constant is selected as a constant row");
     }
     selector.finish();
+    let links_frames = selector.module.runtime.links_frames;
     let frame = &mut selector.code.frame;
     frame.has_frame_pointer |= frame.is_dynamic || frame.is_realigned();
+    if links_frames && !frame.has_frame_pointer {
+        (frame.has_frame_pointer, frame.departures.has_lazy_frame_pointer) = (true, true);
+    }
     if frame.is_dynamic {
         // What `alloca` gives lies just above the outgoing arguments.
         frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(frame.align);

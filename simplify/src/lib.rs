@@ -22,6 +22,7 @@ mod sink;
 mod stores;
 mod summary;
 mod sweep;
+mod switch;
 mod tail;
 mod thread;
 mod unbox;

@@ -14,6 +14,7 @@ use crate::references::{named_symbol, unwinding_symbols};
 use crate::sink::Sinker;
 use crate::summary::{self, Summaries, Summary};
 use crate::sweep::Sweep;
+use crate::switch::Switcher;
 use crate::thread::Threader;
 use crate::unbox::Unboxer;
 use crate::unit::{Graph, Unit};
@@ -39,6 +40,8 @@ pub enum Pass {
     Inline,
     /// Records in parameters to their fields.
     Unbox,
+    /// Trees of comparisons to switches.
+    Switch,
     /// Jump threading.
     Thread,
     /// Self tail calls to loops.
@@ -63,7 +66,13 @@ impl Options {
     pub(crate) fn runs(&self, pass: Pass) -> bool {
         let is_cheap = matches!(
             pass,
-            Pass::Promote | Pass::Fold | Pass::Sweep | Pass::Inline | Pass::Unbox | Pass::Share
+            Pass::Promote
+                | Pass::Fold
+                | Pass::Sweep
+                | Pass::Inline
+                | Pass::Unbox
+                | Pass::Switch
+                | Pass::Share
         );
 
         (self.level == Level::Full || self.level == Level::Cheap && is_cheap)
@@ -96,6 +105,7 @@ struct Passes {
     sweep: Sweep,
     inliner: Inliner,
     unboxer: Unboxer,
+    switcher: Switcher,
     threader: Threader,
     duplicator: Duplicator,
     hoister: Hoister,
@@ -187,6 +197,7 @@ impl Passes {
             Pass::Sweep => self.sweep.run(unit),
             Pass::Inline => self.inliner.run(unit),
             Pass::Unbox => self.unboxer.run(unit),
+            Pass::Switch => self.switcher.run(unit),
             Pass::Thread => self.threader.run(unit, &mut self.duplicator),
             Pass::Tail => tail::run(unit),
             Pass::Select => select::run(unit),
@@ -257,6 +268,7 @@ impl Run<'_, '_> {
             return;
         }
         self.promote_and_fold();
+        self.repeat(Pass::Switch, 1);
         for _ in 0..MAX_ROUNDS {
             // Each of these can make work for the others, and the earlier ones come first.
             if self.run(Pass::Inline) || self.run(Pass::Unbox) {

@@ -7,7 +7,7 @@ use nilas_isa::{Opcode, Text, put};
 
 /// `labels` says which are needed, before and after each instruction.
 pub fn splice(
-    Subject { symbol, tracker, code, .. }: Subject,
+    Subject { unit, symbol, tracker, code, .. }: Subject,
     listing: &Listing,
     labels: &[bool],
     text: &mut Text,
@@ -36,7 +36,7 @@ pub fn splice(
             |row: Site| row.location.line == site.location.line && row.is_statement >= site.is_statement;
         if Some(index) == body_start || !previous.is_some_and(goes_on) {
             let line = site.location.line;
-            put!(*text, "\t.loc ", line.file.as_u32(), ' ', line.number, ' ', line.column);
+            put!(*text, "\t.loc ", unit.file_number(line.file), ' ', line.number, ' ', line.column);
             if previous.is_none_or(|row| row.is_statement != site.is_statement) {
                 put!(*text, " is_stmt ", u8::from(site.is_statement));
             }

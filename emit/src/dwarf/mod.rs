@@ -120,6 +120,9 @@ impl Tracker {
     ) {
         let Some(unit) = assembly.unit.as_ref().filter(|_| !listing.insts.is_empty()) else { return };
         let subject = Subject { assembly, unit, symbol, trail, code, tracker: self };
+        if unit.has_only_lines {
+            return lines::splice(subject, listing, &vec![false; 2 * listing.insts.len()], text);
+        }
         let timeline = timeline::Timeline::new(subject, listing);
         let mut sections = instance::Sections::default();
         let split = listing.split.unwrap_or(listing.insts.len());

@@ -6,7 +6,7 @@ use super::types::{Types, open_modules};
 use crate::{Assembly, elf};
 use cranelift_entity::SecondaryMap;
 use gimli::constants::*;
-use nilas_ir::debug::{Language, ProvenanceId, ScopeId, ScopeKind, Source};
+use nilas_ir::debug::{FileId, Language, ProvenanceId, ScopeId, ScopeKind, Source};
 use nilas_ir::{Module, Symbol};
 use nilas_isa::{Text, put};
 use rustc_hash::FxHashMap;
@@ -25,6 +25,8 @@ pub const LOCATION_LISTS: &str = "loclists";
 pub const RANGE_LISTS: &str = "rnglists";
 
 pub struct Unit {
+    /// The assembler then describes the unit itself.
+    pub has_only_lines: bool,
     /// From after the unit's length up to the types.
     head: Chunk,
     pub types: Types,
@@ -68,7 +70,13 @@ impl Unit {
         let statics = source.statics.iter().map(|it| (it.variable, it.symbol)).collect();
         // The length and each hole take four bytes.
         let types = Types::new(source, (head.bytes.len() + 4 * (1 + head.holes.len())) as u32);
-        Some(Unit { head, types, variables, statics, mentions: Mutex::default() })
+        let has_only_lines = source.language == Language::None;
+        Some(Unit { has_only_lines, head, types, variables, statics, mentions: Mutex::default() })
+    }
+
+    /// A line table before version 5 has no file 0, and a file 0 would ask the assembler for that version.
+    pub fn file_number(&self, file: FileId) -> u32 {
+        file.as_u32() + u32::from(self.has_only_lines)
     }
 
     pub fn mentions(&self) -> MutexGuard<'_, Mentions> {
@@ -77,7 +85,8 @@ impl Unit {
 
     /// Prints what comes before the functions, and leaves the section.
     pub fn header(&self, assembly: &Assembly, text: &mut Text) {
-        for (number, file) in assembly.module.source.files.values().enumerate() {
+        for (id, file) in &assembly.module.source.files {
+            let number = self.file_number(id);
             put!(*text, "\t.file ", number);
             let is_needed =
                 |directory: &&String| number == 0 || !directory.is_empty() && !file.path.starts_with('/');
@@ -86,6 +95,9 @@ impl Unit {
                 crate::data::quoted(text, name.replace('\0', "").as_bytes());
             }
             put!(*text, '\n');
+        }
+        if self.has_only_lines {
+            return;
         }
         let mut lists = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
         lists.bytes.extend([ADDRESS_BYTES, 0, 0, 0, 0, 0]);
@@ -102,6 +114,9 @@ impl Unit {
 
     /// Prints what comes after the functions.
     pub fn trailer(&self, assembly: &Assembly, text: &mut Text) {
+        if self.has_only_lines {
+            return;
+        }
         let mentions = self.mentions();
         elf::enter_debug(text, INFO);
         print(&self.last_entries(assembly, &mentions), assembly, text);
@@ -213,7 +228,7 @@ fn head(source: &Source) -> Option<Chunk> {
     let file = source.files.values().next()?;
     let language = match source.language {
         Language::C => DW_LANG_C11,
-        Language::Cpp => DW_LANG_C_plus_plus_14,
+        Language::Cpp | Language::None => DW_LANG_C_plus_plus_14,
     };
     let mut head = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
     head.bytes.extend([DW_UT_compile.0, ADDRESS_BYTES]);

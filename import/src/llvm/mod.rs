@@ -18,6 +18,7 @@ mod symbols;
 mod tbaa;
 mod types;
 
+use crate::reading::{check_length, in_parallel};
 use abi::{Arch, Prototype};
 use attributes::FunctionAttributes;
 use cursor::{Cursor, fail};
@@ -25,13 +26,9 @@ use metadata::Metadata;
 use names::{Name, Table};
 use nilas_ir::{AliasClass, Error, Label, Module, Position, Result, Symbol};
 use outline::{ItemKind, Outline};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 use types::Types;
-
-/// Below this much text, waking other threads costs more than it saves.
-const PARALLEL_BYTES: usize = 1 << 16;
 
 /// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
 pub fn read(text: &str) -> Result<Module> {
@@ -48,9 +45,7 @@ fn read_nodes<'a>(
     debug_roots: impl for<'o> Fn(&'o Outline<'a>) -> &'o [Name<'a>],
 ) -> Result<Module> {
     refuse_bitcode(text.as_bytes())?;
-    if text.len() >= nilas_ir::debug::Trail::MAX_TEXT_BYTES {
-        return fail(Position(0), "a module may have at most 2 GiB of text");
-    }
+    check_length(text)?;
     let start = Cursor::new(text);
     let mut outline = Outline::scan(start)?;
     let mut unit = Unit::new(start, &mut outline);
@@ -63,14 +58,10 @@ fn read_nodes<'a>(
     let definitions = unit.read_symbols(&outline, &mut types)?;
     unit.read_debug(debug_roots(&outline));
 
-    let bodies: Vec<_> = definitions
-        .par_iter()
-        .with_min_len(if text.len() < PARALLEL_BYTES { usize::MAX } else { 1 })
-        .map_init(
-            || body::Scratch::new(types.clone()),
-            |scratch, definition| body::read(&unit, definition, scratch),
-        )
-        .collect();
+    let new_scratch = || body::Scratch::new(types.clone());
+    let bodies = in_parallel(text, &definitions, new_scratch, |scratch, definition| {
+        body::read(&unit, definition, scratch)
+    });
     for (definition, body) in definitions.iter().zip(bodies) {
         definition.complete(&mut unit.module, body?)?;
     }

@@ -35,6 +35,8 @@ pub enum Language {
     /// Shows module paths best.
     #[default]
     Cpp,
+    /// Only lines are described, and the assembler writes the rest, in a DWARF that any reader knows.
+    None,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]

@@ -7,6 +7,7 @@ mod literal;
 mod parse;
 mod print;
 
+pub use literal::read_float;
 pub use parse::{ParseOptions, parse, parse_with};
 pub use print::{print, print_function, print_linear};
 
@@ -15,8 +16,8 @@ pub const FORMAT_VERSION: u32 = 1;
 
 /// Words that cannot name a layout or a record type, as the names of scalars cannot.
 const RESERVED_TYPE_NAMES: &[&str] = &[
-    "struct", "packed", "union", "true", "false", "null", "poison", "undef", "inf", "nan", "bits", "label",
-    "sizeof", "alignof", "wrapped", "zeros", "void",
+    "struct", "packed", "union", "opaque", "true", "false", "null", "poison", "undef", "inf", "nan", "bits",
+    "label", "sizeof", "alignof", "wrapped", "zeros", "void",
 ];
 const RESERVED_HANDLER_NAMES: &[&str] = &["cold", "else"];
 

@@ -44,6 +44,7 @@ pub(crate) fn check_layout(module: &Module, id: LayoutId) -> Result<()> {
     let size_of = |part: LayoutId| if part < id { module.layouts[part].size } else { u64::MAX };
     let holds_parts = match &layout.shape {
         Shape::Scalar(ty) => ty.bits() != 0 && u64::from(ty.bytes()) <= layout.size,
+        Shape::Opaque => true,
         Shape::Array { element, count } => {
             *element < id && size_of(*element).saturating_mul(*count) <= layout.size
         }
@@ -175,6 +176,11 @@ pub(super) fn check_signature(module: &Module, signature: &Signature) -> Result<
                 !is_result || signature.results.is_empty(),
                 "`struct_result` leaves no room for other results"
             );
+            let is_first = || params[..index].iter().all(|it| matches!(it.passing, Passing::StructResult(_)));
+            require!(
+                param.passing != Passing::Environment || is_first(),
+                "only `struct_result` may come before `env`"
+            );
             check_passing(module, &params[index..])?;
         }
     }
@@ -203,6 +209,9 @@ fn check_passing(module: &Module, params: &[Param]) -> Result<()> {
         Passing::Group { count, align_log2 } => {
             require!((1..=params.len()).contains(&count.into()), "a register group runs past the parameters");
             check_alignment(1u64.unbounded_shl(align_log2.into()))?;
+        }
+        Passing::Environment => {
+            require!(matches!(ty, Type::I64 | Type::PTR), "an `env` is an `i64` or a `ptr`")
         }
         _ if ty != Type::PTR => return Err(refuse!("what is passed through memory is a `ptr`, not `{ty}`")),
         Passing::Struct(layout) | Passing::StructResult(layout) => {

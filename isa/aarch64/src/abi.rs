@@ -16,6 +16,7 @@ pub static CONVENTION: Convention = Convention {
     results: REGISTERS,
     clobbers: regs::CALLER_SAVED,
     result_pointer: ResultPointer::In(regs::X8),
+    environment: regs::X9,
     groups: Groups::CloseRegisters,
     float_count: None,
     linker_scratch: regs::LINKER_SCRATCH,
@@ -88,7 +89,9 @@ fn classify(module: &Module, layout: LayoutId) -> StructClass {
     let size = module.layouts[layout].size;
     let ty = match homogeneous_type(module, layout) {
         Some(ty) => ty,
-        None if size > 16 => return StructClass::Reference,
+        None if size > 16 || module.layouts[layout].shape == nilas_ir::Shape::Opaque => {
+            return StructClass::Reference;
+        }
         None => Type::I64,
     };
     let offsets = (0..size as u32).step_by(ty.bytes() as usize);

@@ -153,7 +153,7 @@ instructions! {
     CALL            "bl {callee:c}"                         { callee: MEM } CALLS WRITES_FLAGS;
     CALL_INDIRECT   "blr {callee}"                          { callee: REG } CALLS WRITES_FLAGS;
     TAIL_CALL       "b {callee:c}"                          { callee: MEM } TAIL_CALLS WRITES_FLAGS;
-    TAIL_CALL_INDIRECT "br {callee}"                        { callee: REG.at(X9) } TAIL_CALLS WRITES_FLAGS;
+    TAIL_CALL_INDIRECT "br {callee}"                        { callee: REG.at(X10) } TAIL_CALLS WRITES_FLAGS;
     RET             "ret"                                   {};
     BRK             "brk #1"                                {};
     /// Printed from its own template.

@@ -9,6 +9,7 @@ pub const X0: Reg = Reg::int(0);
 pub const X1: Reg = Reg::int(1);
 pub const X8: Reg = Reg::int(8);
 pub const X9: Reg = Reg::int(9);
+pub const X10: Reg = Reg::int(10);
 /// Holds an address or a distance that does not fit its instruction.
 pub const FAR: Reg = Reg::int(16);
 /// A move from one stack slot to another goes through it.
@@ -25,7 +26,7 @@ const ALLOCATABLE: RegSet =
 pub const CALLER_SAVED: RegSet = ALLOCATABLE.without(CALLEE_SAVED);
 /// What the loader may change when it binds a function at its first call.
 pub const LINKER_SCRATCH: RegSet =
- RegSet::range(X9, SCRATCH).union(RegSet::range(Reg::float(16), Reg::float(31)));
+    RegSet::range(X9, SCRATCH).union(RegSet::range(Reg::float(16), Reg::float(31)));
 
 pub const FILE: RegisterFile = RegisterFile {
     allocatable: ALLOCATABLE,

@@ -13,6 +13,8 @@ pub struct Convention {
     /// What a call does not preserve.
     pub clobbers: RegSet,
     pub result_pointer: ResultPointer,
+    /// Where a [`Passing::Environment`] goes.
+    pub environment: Reg,
     pub groups: Groups,
     /// Where a variadic call says how many float registers it uses.
     pub float_count: Option<Reg>,
@@ -85,6 +87,7 @@ impl Convention {
                 (Passing::ResultPointer, ResultPointer::In(reg)) => {
                     assignment.locations.push(Location::Reg(reg))
                 }
+                (Passing::Environment, _) => assignment.locations.push(Location::Reg(self.environment)),
                 (Passing::StackCopy { size, align_log2 }, _) => {
                     assignment.align_stack(1 << align_log2);
                     assignment.take_stack(size);

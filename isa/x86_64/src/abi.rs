@@ -16,6 +16,7 @@ pub static CONVENTION: Convention = Convention {
     results: RESULTS,
     clobbers: CALLER_SAVED,
     result_pointer: ResultPointer::Returned,
+    environment: RAX,
     groups: Groups::LeaveRegisters,
     float_count: Some(RAX),
     linker_scratch: RegSet::range(Reg::int(10), R11),
@@ -120,7 +121,7 @@ fn classify_argument(module: &Module, layout: LayoutId) -> StructClass {
 
 fn classify_result(module: &Module, layout: LayoutId) -> StructClass {
     let size = module.layouts[layout].size;
-    if size > 16 {
+    if size > 16 || module.layouts[layout].shape == nilas_ir::Shape::Opaque {
         return StructClass::Stack;
     }
     let leaves = legalize::leaves(module, layout);

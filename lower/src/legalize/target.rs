@@ -100,6 +100,9 @@ pub fn leaves(module: &Module, layout: LayoutId) -> Vec<Leaf> {
         }
         match module.layouts[id].shape {
             Shape::Scalar(ty) => found.push(Leaf { offset, ty }),
+            Shape::Opaque => found.extend(
+                (0..module.layouts[id].size).map(|index| Leaf { offset: offset + index, ty: Type::I8 }),
+            ),
             Shape::Array { element, count } => {
                 pending
                     .extend((0..count).map(|index| (offset + index * module.layouts[element].size, element)));

@@ -1,7 +1,8 @@
 //! The command line.
 
+use super::qbe::{self, IS_STAND_IN};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use nilas::ir::debug::SourceFile;
 use nilas::{DebugInfo, Language, Level, Options, Pass, Result};
 use std::num::NonZeroUsize;
@@ -9,10 +10,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use strum::VariantNames;
 
-/// Compiles Mach or LLVM IR to assembly
+/// Compiles Mach, LLVM IR or QBE's IL to assembly
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, args_override_self = true)]
-#[command(disable_help_subcommand = true, arg_required_else_help = true, subcommand_negates_reqs = true)]
+#[command(name = env!("CARGO_BIN_NAME"), version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(disable_help_subcommand = true, arg_required_else_help = !IS_STAND_IN, subcommand_negates_reqs = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -24,7 +25,7 @@ pub struct Arguments {
 pub enum Command {
     /// Runs a program's `main` in the interpreter
     Run {
-        /// A .mach or .ll file, or - for standard input
+        /// A .mach, .ll or .ssa file, or - for standard input
         input: PathBuf,
         /// The program's own arguments
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -34,13 +35,13 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Compile {
-    /// A .mach or .ll file, or - for standard input
-    #[arg(required = true)]
-    pub input: Option<PathBuf>,
+    /// A .mach or .ll file, any number of .ssa or .qbe files, or - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
     /// Where to write [default: standard output, or NAME.o with -c]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
-    /// A triple, or its first word [default: the module's, or the host]
+    /// A triple, its first word, or QBE's name for it; ? prints the default [default: the module's, or the host]
     #[arg(short, long)]
     target: Option<String>,
     /// How hard to optimise
@@ -60,7 +61,7 @@ pub struct Compile {
     pub assembles: bool,
     /// The input's language [default: by its extension, or its contents]
     #[arg(short = 'x', long, value_parser = by_name::<Language>())]
-    pub language: Option<Language>,
+    language: Option<Language>,
     /// Use this processor's extensions: x86-64-v2, x86-64-v3 or native
     #[arg(long)]
     cpu: Option<String>,
@@ -120,18 +121,32 @@ impl Arguments {
     pub fn read() -> Arguments {
         let mut words: Vec<_> = std::env::args_os().collect();
         if words.get(1).is_none_or(|first| first != "run") {
-            words = crate::llc::translate(words);
+            words = super::llc::translate(words);
             let options = words.iter_mut().take_while(|word| *word != "--");
             options.filter(|word| *word == "-g0").for_each(|word| *word = "--no-debug".into());
         }
-        Arguments::parse_from(words)
+        let asks = |pair: &[std::ffi::OsString]| pair[1] == "-t?" || pair[0] == "-t" && pair[1] == "?";
+        let mut command = Arguments::command();
+        if IS_STAND_IN || words.windows(2).any(asks) {
+            command = command.mut_arg("inputs", |inputs| inputs.required(false).default_value("-"));
+        }
+        Arguments::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit())
     }
 }
 
 impl Compile {
+    pub fn asks_for_target(&self) -> bool {
+        self.target.as_deref() == Some("?")
+    }
+
+    pub fn language(&self, text: &str) -> Language {
+        let stated = self.language.or(IS_STAND_IN.then_some(Language::Qbe));
+        stated.unwrap_or_else(|| Language::of(&self.inputs[0], text))
+    }
+
     fn debug(&self) -> DebugInfo {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
-        match &self.input {
+        match self.inputs.first() {
             _ if self.drops_debug => DebugInfo::Dropped,
             Some(path) if self.describes_text => {
                 let directory = std::env::current_dir().map(text).unwrap_or_default();
@@ -143,7 +158,7 @@ impl Compile {
 
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
-            target: self.target.as_deref().map(str::parse).transpose()?,
+            target: self.target.as_deref().map(qbe::target_named).transpose()?,
             cpu: self.cpu.clone(),
             features: self.features.clone(),
             level: match self.level {

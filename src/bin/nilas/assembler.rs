@@ -1,6 +1,6 @@
 //! Turns assembly into an object file with the system's assembler.
 
-use crate::Failure;
+use super::Failure;
 use nilas::Target;
 use std::io::{self, Write};
 use std::process::{Command, Stdio};

@@ -1,15 +1,17 @@
 //! Reads the input, and shows errors in it.
 
-use crate::Failure;
+use super::Failure;
 use nilas::Error;
 use nilas::ir::Position;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub struct Input {
     /// For messages.
     pub name: String,
     pub text: String,
+    /// The files that follow the first in the text, and where each starts.
+    others: Vec<(usize, String)>,
 }
 
 /// Whether a path stands for standard input or output.
@@ -24,7 +26,7 @@ impl Input {
             read_bytes(path).map_err(|error| Failure::new(format!("cannot read `{name}`: {error}")))?;
         nilas_import::llvm::refuse_bitcode(&bytes).map_err(|error| Failure(error.render(&name, "")))?;
         match String::from_utf8(bytes) {
-            Ok(text) => Ok(Input { name, text }),
+            Ok(text) => Ok(Input { name, text, others: Vec::new() }),
             Err(fault) => {
                 let error =
                     Error::new(Position(fault.utf8_error().valid_up_to() as u32), "this is not UTF-8 text");
@@ -33,8 +35,25 @@ impl Input {
         }
     }
 
+    /// Reads at least one file, as one text.
+    pub fn read_all(paths: &[PathBuf]) -> Result<Input, Failure> {
+        let mut input = Input::read(&paths[0])?;
+        for path in &paths[1..] {
+            let Input { name, text, .. } = Input::read(path)?;
+            input.text.push('\n');
+            input.others.push((input.text.len(), name));
+            input.text.push_str(text.trim_start_matches('\u{feff}'));
+        }
+        Ok(input)
+    }
+
     pub fn explain(&self, error: &Error) -> Failure {
-        Failure(error.render(&self.name, &self.text))
+        let position = Some(error.position()).filter(|&position| position != Position::NONE);
+        let file = position.and_then(|at| self.others.iter().rfind(|(start, _)| *start <= at.0 as usize));
+        Failure(match file {
+            Some((start, name)) => error.clone().counted_from(*start).render(name, &self.text[*start..]),
+            None => error.render(&self.name, &self.text),
+        })
     }
 }
 

@@ -5,6 +5,7 @@ mod assembler;
 mod input;
 mod llc;
 mod output;
+mod qbe;
 
 use arguments::{Arguments, Command, Compile};
 use input::Input;
@@ -32,7 +33,7 @@ impl Failure {
     }
 }
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let arguments = Arguments::read();
     let outcome = match &arguments.command {
         Some(Command::Run { input, arguments }) => run(input, arguments),
@@ -50,19 +51,26 @@ fn report(text: &str) {
 }
 
 fn compile(arguments: &Compile) -> Result<(), Failure> {
+    if arguments.asks_for_target() {
+        let name = qbe::default_target().map_err(Failure::new)?;
+        return Output::Standard.write(format!("{name}\n").as_bytes());
+    }
     let options = arguments.options().map_err(Failure::new)?;
-    let path = arguments.input.as_deref().expect("clap requires an input");
+    let paths = &arguments.inputs;
     let output = match &arguments.output {
         Some(output) => Output::at(output),
-        None if arguments.assembles => Output::object_for(path)?,
+        None if arguments.assembles => Output::object_for(&paths[0])?,
         None => Output::Standard,
     };
-    output.refuse_to_overwrite(path)?;
+    paths.iter().try_for_each(|path| output.refuse_to_overwrite(path))?;
 
     let timings = Timings::default();
-    let input = timings.measure(Pass::Read, || Input::read(path))?;
+    let input = timings.measure(Pass::Read, || Input::read_all(paths))?;
     start_threads(arguments.jobs, &input);
-    let language = arguments.language.unwrap_or_else(|| Language::of(path, &input.text));
+    let language = arguments.language(&input.text);
+    if paths.len() > 1 && language != Language::Qbe {
+        return Err(Failure::new("only QBE's IL can come in several files"));
+    }
     let module = timings.measure(Pass::Read, || nilas::read_for(&input.text, language, &options));
     let module = module.map_err(|error| input.explain(&error))?;
     let triple = module.triple.clone();

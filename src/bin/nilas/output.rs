@@ -1,7 +1,7 @@
 //! Writes the result. A regular file is replaced whole, or left as it was.
 
-use crate::Failure;
-use crate::input::is_dash;
+use super::Failure;
+use super::input::is_dash;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};

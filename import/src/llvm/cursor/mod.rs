@@ -6,8 +6,9 @@
 mod printed;
 
 use super::names::Name;
+pub use crate::reading::{fail, refuse};
 use memchr::{memchr, memchr2, memchr3, memrchr3};
-use nilas_ir::{Error, Position, Result};
+use nilas_ir::{Position, Result};
 use printed::WINDOW;
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -35,17 +36,6 @@ static CLASSES: [u8; 256] = {
 #[inline(always)]
 fn is(byte: u8, class: u8) -> bool {
     CLASSES[usize::from(byte)] == class
-}
-
-#[cold]
-pub fn fail<T>(position: Position, message: impl Display) -> Result<T> {
-    Err(Error::new(position, message.to_string()))
-}
-
-/// The error for valid IR that nilas cannot compile.
-#[cold]
-pub fn refuse<T>(position: Position, what: impl Display) -> Result<T> {
-    fail(position, format_args!("{what} is not supported"))
 }
 
 pub fn show(word: &[u8]) -> Cow<'_, str> {

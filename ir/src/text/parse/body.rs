@@ -4,7 +4,7 @@
 //! all that dominate it. Every name is then known, with its type, before its uses.
 
 use super::ParseOptions;
-use super::input::{Input, suggest};
+use super::input::Input;
 use super::phantoms::Notes;
 use crate::text::lexer::{Kind, Token};
 use crate::text::{RESERVED_HANDLER_NAMES, is_numbered};
@@ -180,7 +180,7 @@ impl<'s> BodyReader<'_, 's> {
         let name = self.input.text(token);
         let Some(&handler) = self.locals.handlers.get(name) else {
             let error = token.error(format!("there is no handler `{name}`"));
-            return Err(suggest(error, "", name, self.locals.handlers.keys().copied()));
+            return Err(error.suggesting("", name, self.locals.handlers.keys().copied()));
         };
         self.reach(handler);
         Ok(handler)
@@ -345,6 +345,10 @@ impl<'s> BodyReader<'_, 's> {
                 .or_at(token.position())
                 .with_length(name.len());
         }
-        suggest(token.error(format!("`{name}` is not defined")), "", name, self.locals.values.keys().copied())
+        token.error(format!("`{name}` is not defined")).suggesting(
+            "",
+            name,
+            self.locals.values.keys().copied(),
+        )
     }
 }

@@ -210,26 +210,7 @@ impl<'s> Input<'s> {
             let error = token.error(format!("`{written}` is not declared"));
             let help =
                 format!("import it with a line such as `func {written}(ptr) -> i32` or `data {written}`");
-            suggest(error.with_help(help), "@", &name, module.symbols().map(|symbol| module.name(symbol)))
+            error.with_help(help).suggesting("@", &name, module.symbols().map(|symbol| module.name(symbol)))
         })
-    }
-}
-
-/// Adds the name that was probably meant, if one is close.
-#[cold]
-pub fn suggest<'n>(
-    error: Error,
-    sigil: &str,
-    written: &str,
-    names: impl IntoIterator<Item = &'n str>,
-) -> Error {
-    const LONGEST: usize = 40;
-    let comparable =
-        names.into_iter().filter(|name| written.len() <= LONGEST && name.len().abs_diff(written.len()) <= 2);
-    match comparable.map(|name| (strsim::osa_distance(written, name), name)).min() {
-        Some((distance, name)) if distance * 3 <= written.len() => {
-            error.with_help(format!("did you mean `{sigil}{name}`?"))
-        }
-        _ => error,
     }
 }

@@ -1,6 +1,5 @@
 //! The first word of an instruction: an operation's name, and suffixes in any order.
 
-use super::input::suggest;
 use crate::text::lexer::Token;
 use crate::text::scalar_named;
 use crate::{
@@ -137,7 +136,7 @@ pub fn unknown_operation(token: Token, name: &str) -> Error {
         return error.with_help(format!("there is `{name}.checked`"));
     }
     let names = Op::iter().filter(|&op| !is_implicit(op)).map(|op| op.info().name);
-    let error = suggest(error, "", name, names.chain(["allocate", "check_bounds", "fail_if"]));
+    let error = error.suggesting("", name, names.chain(["allocate", "check_bounds", "fail_if"]));
     match name {
         "ret" => error.with_help("did you mean `return`?"),
         "br" | "goto" | "jmp" => error.with_help("did you mean `jump` or `branch`?"),

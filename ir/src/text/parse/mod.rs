@@ -142,6 +142,7 @@ impl Input<'_> {
             "stack_map" => self.stack_map_item(module)?,
             "heap" => self.heap_item(module)?,
             "non_pointer" => module.runtime.non_pointer = self.number(module)?,
+            "frame_pointers" => module.runtime.links_frames = true,
             "no_runtime_calls" => module.runtime.forbids_runtime_calls = true,
             "constructor" => {
                 let hook = self.hook(module)?;

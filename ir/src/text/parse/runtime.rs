@@ -1,6 +1,6 @@
 //! The declarations of registers, conventions, stack maps and heaps, and the names that refer to them.
 
-use super::input::{Input, suggest};
+use super::input::Input;
 use crate::text::lexer::{Kind, Token};
 use crate::text::scalar_named;
 use crate::{
@@ -247,7 +247,7 @@ impl<'s> Input<'s> {
             }
             others.push(name);
         }
-        Err(suggest(token.error(format!("there is no {noun} `{written}`")), "", written, others))
+        Err(token.error(format!("there is no {noun} `{written}`")).suggesting("", written, others))
     }
 
     /// Takes the next attribute of a call if it is `map` or `note`.

@@ -71,6 +71,8 @@ impl Input<'_> {
             Passing::StructResult(self.parenthesized(|input| input.layout(module))?)
         } else if self.eat_word("result_pointer") {
             Passing::ResultPointer
+        } else if self.eat_word("env") {
+            Passing::Environment
         } else if self.eat_word("stack_copy") {
             self.aligned_number(module).map(|(size, align_log2)| Passing::StackCopy { size, align_log2 })?
         } else if self.eat_word("register_group") {

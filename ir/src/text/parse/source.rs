@@ -2,7 +2,7 @@
 //!
 //! A type may be mentioned before its line, and anything else only after.
 
-use super::input::{Input, suggest};
+use super::input::Input;
 use super::types::Path;
 use crate::debug::{
     Derivation, Enumerator, FieldPlace, FileId, Line, Provenance, ProvenanceId, Scope, ScopeId, ScopeKind,
@@ -53,7 +53,7 @@ impl Input<'_> {
         self.bump();
         if self.eat_word("language") {
             let language = self.word().and_then(|word| word.parse().ok());
-            module.source.language = language.ok_or_else(|| self.unexpected("`c` or `cpp`"))?;
+            module.source.language = language.ok_or_else(|| self.unexpected("`c`, `cpp` or `none`"))?;
             self.bump();
             return Ok(());
         }
@@ -246,7 +246,7 @@ impl Input<'_> {
         let text = self.text(token);
         let Some(&labelled) = self.labels.get(text) else {
             let error = token.error(format!("`{text}` is not declared by an earlier `source` line"));
-            return Err(suggest(error, "", text, self.labels.keys().copied()));
+            return Err(error.suggesting("", text, self.labels.keys().copied()));
         };
         pick(labelled).ok_or_else(|| token.error(format!("`{text}` is not {what}")))
     }

@@ -1,6 +1,6 @@
 //! Types, layouts, record types and alias classes: their declarations and their uses.
 
-use super::input::{Input, suggest};
+use super::input::Input;
 use crate::text::lexer::{Kind, Token};
 use crate::text::{REGIONS, RESERVED_TYPE_NAMES, scalar_named};
 use crate::{
@@ -68,7 +68,7 @@ impl<'s> Input<'s> {
     fn unknown_type(&self, token: Token, name: &str) -> Error {
         let error = token.error(format!("`{name}` is not a type that is declared before this"));
         let error = error.with_help("the scalars are i1 i8 i16 i32 i64 i128 ptr f32 f64 f80 f128");
-        suggest(error, "", name, self.names.types.keys().copied())
+        error.suggesting("", name, self.names.types.keys().copied())
     }
 
     pub fn layout(&mut self, module: &mut Module) -> Result<LayoutId> {
@@ -108,6 +108,8 @@ impl<'s> Input<'s> {
             let element = self.layout(module)?;
             self.expect(Kind::CloseBracket, "`]`")?;
             module.arrange_array(element, count)
+        } else if self.eat_word("opaque") {
+            Ok(Layout { name: None, size: 0, align: 1, shape: Shape::Opaque })
         } else if let Some(kind) = self.word().and_then(|word| word.parse().ok()) {
             self.bump();
             self.aggregate(module, kind)

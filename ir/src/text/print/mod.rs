@@ -224,6 +224,7 @@ impl<'m> Printer<'m> {
             Passing::StackCopy { size, align_log2 } => {
                 write!(out, " stack_copy({size}, {})", align(align_log2))
             }
+            Passing::Environment => out.write_str(" env"),
             Passing::ResultPointer => out.write_str(" result_pointer"),
             Passing::Group { count, align_log2 } => {
                 write!(out, " register_group({count}, {})", align(align_log2))

@@ -34,6 +34,9 @@ impl RuntimeNames {
 impl Printer<'_> {
     pub(super) fn runtime(&self, out: &mut Formatter) -> Result {
         let (runtime, names) = (&self.module.runtime, &self.runtime_names);
+        if runtime.links_frames {
+            writeln!(out, "frame_pointers")?;
+        }
         if runtime.forbids_runtime_calls {
             writeln!(out, "no_runtime_calls")?;
         }

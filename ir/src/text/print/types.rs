@@ -57,6 +57,7 @@ impl Printer<'_> {
                 format!("[{count} x {}]", self.layout(element)),
                 self.module.arrange_array(element, count).ok(),
             ),
+            Shape::Opaque => ("opaque".into(), None),
             Shape::Fields(ref fields) => self.aggregate(shape, fields),
         }
     }

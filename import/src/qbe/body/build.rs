@@ -1,0 +1,347 @@
+//! Gives a parsed body to the builder, and checks the type of each operand on the way.
+
+use super::mnemonics::Kind;
+use super::pointers::Pointers;
+use super::{Block, Body, Exit, Operand, Statement, Target, Temp, Val};
+use crate::qbe::definitions::{Header, Unit};
+use crate::qbe::types::letter;
+use cranelift_entity::PrimaryMap;
+use nilas_ir::debug::Line;
+use nilas_ir::{
+    Edge, Error, Flags, Function, FunctionBuilder, HandlerId, Inst, IntCond, Layout, Module, Op, Result,
+    Slot, Type, Value, Variable,
+};
+use smallvec::SmallVec;
+
+#[derive(Default)]
+pub struct Homes(PrimaryMap<Temp, Home>);
+
+/// Where a temporary's value is found.
+#[derive(Clone, Copy)]
+struct Home {
+    /// Its class, or `ptr` in place of `i64`.
+    ty: Type,
+    value: Value,
+    variable: Option<Variable>,
+}
+
+pub struct Translator<'a> {
+    pub unit: &'a Unit<'a>,
+    pub header: &'a Header<'a>,
+    pub body: &'a Body,
+    pub builder: FunctionBuilder<&'a Module>,
+    pointers: &'a Pointers,
+    homes: &'a mut PrimaryMap<Temp, Home>,
+}
+
+pub fn build(
+    unit: &Unit,
+    header: &Header,
+    body: &Body,
+    pointers: &Pointers,
+    homes: &mut Homes,
+) -> Result<Function> {
+    let builder = FunctionBuilder::new(&unit.module, header.symbol);
+    let mut translator = Translator { unit, header, body, builder, pointers, homes: &mut homes.0 };
+    translator.prepare();
+    for (handler, block) in &body.blocks {
+        translator.block(handler, block)?;
+    }
+    translator.builder.finish()
+}
+
+impl Translator<'_> {
+    fn prepare(&mut self) {
+        let body = self.body;
+        self.builder.function_mut().reserve(body.statements.len() + 2 * body.blocks.len());
+        self.homes.clear();
+        for (temp, info) in &body.temps {
+            let ty = if info.class == Type::I64 && self.pointers.is_pointer(temp) {
+                Type::PTR
+            } else {
+                info.class
+            };
+            let variable = info.is_variable.then(|| self.builder.variable(ty));
+            self.homes.push(Home { ty, value: Value::NONE, variable });
+        }
+        for block in body.blocks.values().skip(1) {
+            let handler = self.builder.handler(&[]);
+            for &phi in &body.params[block.params.clone()] {
+                self.builder.add_param(handler, self.homes[phi].ty);
+            }
+        }
+        if let Some((_, scope)) = self.header.source {
+            self.builder.describe(scope);
+        }
+    }
+
+    fn set_line(&mut self, statement: &Statement) {
+        if let (Some((file, scope)), [Val::Bits(number), Val::Bits(column)]) =
+            (self.header.source, statement.operands.map(|operand| operand.val))
+        {
+            self.builder.set_line(Line { file, number: number as u32, column: column as u32 }, scope);
+        }
+    }
+
+    fn block(&mut self, handler: HandlerId, block: &Block) -> Result<()> {
+        self.builder.switch_to(handler);
+        // A pointer to a struct result comes before the parameters of the text.
+        let hidden = self.builder.function().params(handler).len() - block.params.len();
+        for (index, &temp) in self.body.params[block.params.clone()].iter().enumerate() {
+            let param = self.builder.handler_param(handler, hidden + index);
+            self.assign(temp, param);
+        }
+        for statement in &self.body.statements[block.statements.clone()] {
+            self.builder.set_position(statement.position);
+            match statement.result {
+                Some(temp) => self.computation(statement, temp).map(|value| self.assign(temp, value))?,
+                None => self.effect(statement)?,
+            }
+        }
+        self.builder.set_position(block.position);
+        let exit = match block.exit {
+            Exit::Return => return self.ret(block.operand),
+            Exit::Halt => Inst::new(Op::Trap, Type::VOID, &[]),
+            Exit::Jump => Inst::new(Op::Jump, Type::VOID, &[]),
+            Exit::Branch => Inst::new(Op::Branch, Type::VOID, &[self.condition(block.operand)?]),
+        };
+        let mut edges = SmallVec::<[Edge; 2]>::new();
+        for &target in &block.targets {
+            edges.push(self.edge(handler, target)?);
+        }
+        self.builder.push_exit(exit, edges);
+        Ok(())
+    }
+
+    fn condition(&mut self, operand: Operand) -> Result<Value> {
+        let word = self.operand(operand, Type::I32)?;
+        Ok(match self.builder.function()[word] {
+            Inst { op: Op::Zext, args: [truth, ..], .. } if self.builder.type_of(truth) == Type::I1 => truth,
+            _ => self.builder.icmp(IntCond::Ne, word, 0),
+        })
+    }
+
+    fn edge(&mut self, from: HandlerId, target: Target) -> Result<Edge> {
+        let (to, mut args) = (self.body.block_of(target), SmallVec::<[Value; 4]>::new());
+        for input in self.body.inputs_on(from, to) {
+            args.push(self.operand(input.operand, self.homes[self.body.params[input.phi]].ty)?);
+        }
+        Ok(self.builder.edge(to.with(&args)))
+    }
+
+    #[inline]
+    fn effect(&mut self, statement: &Statement) -> Result<()> {
+        let [first, second] = statement.operands;
+        match statement.kind {
+            Kind::Store(ty) => {
+                let is_pointer =
+                    ty == Type::I64 && (self.is_pointer(first) || self.pointers.holds_pointer(second));
+                let value = self.operand(first, if is_pointer { Type::PTR } else { ty })?;
+                let address = self.operand(second, Type::PTR)?;
+                self.builder.store(address, value);
+            }
+            Kind::Blit(length) => {
+                let [from, to] = self.pair(statement, Type::PTR)?;
+                self.builder.copy(to, from, i64::from(length));
+            }
+            Kind::VaStart
+                if self.builder.module()[self.header.symbol]
+                    .as_function()
+                    .is_some_and(|info| info.signature.fixed_params.is_none()) =>
+            {
+                return Err(Error::new(
+                    statement.position,
+                    "`vastart` needs a function whose parameters end with `...`",
+                ));
+            }
+            Kind::VaStart => {
+                let list = self.operand(first, Type::PTR)?;
+                self.builder.va_start(list);
+            }
+            Kind::Call(call) => self.call(first, call).map(drop)?,
+            _ => self.set_line(statement),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn computation(&mut self, statement: &Statement, result: Temp) -> Result<Value> {
+        let &Statement { class, operands: [first, second], .. } = statement;
+        // The result's own type, unless the temporary keeps only a part of it.
+        let own = if self.homes[result].ty == Type::PTR { Type::PTR } else { class };
+        Ok(match statement.kind {
+            Kind::Binary(op @ (Op::Add | Op::Sub), _) if own == Type::PTR && !self.is_pointer(second) => {
+                self.displace(op, first, second)?
+            }
+            Kind::Binary(int, float) => {
+                let operands = self.pair(statement, class)?;
+                self.builder.apply(float.filter(|_| class.is_float()).unwrap_or(int), &operands)
+            }
+            Kind::Shift(op) => {
+                let (value, count) = (self.operand(first, class)?, self.operand(second, Type::I32)?);
+                let count = self.extend(Op::Zext, class, count);
+                self.builder.apply(op, &[value, count])
+            }
+            Kind::Neg => {
+                let value = self.operand(first, class)?;
+                if class.is_float() { self.builder.fneg(value) } else { self.builder.neg(value) }
+            }
+            Kind::Copy => self.operand(first, own)?,
+            Kind::Cast => {
+                let mut others = [Type::I32, Type::I64, Type::F32, Type::F64].into_iter();
+                let other = others.find(|&ty| ty != class && ty.bits() == class.bits());
+                let value = self.operand(first, other.expect("each width has two types"))?;
+                self.builder.bitcast(class, value)
+            }
+            Kind::Extend(op, from) => self.operand(first, from).map(|value| self.extend(op, class, value))?,
+            Kind::Convert(op, from) => {
+                self.operand(first, from).map(|value| self.convert(op, class, value))?
+            }
+            Kind::CompareInts(condition, ty) => {
+                let is_pointer = ty == Type::I64 && (self.is_pointer(first) || self.is_pointer(second));
+                let [left, right] = self.pair(statement, if is_pointer { Type::PTR } else { ty })?;
+                let truth = self.builder.icmp(condition, left, right);
+                self.builder.zext(class, truth)
+            }
+            Kind::CompareFloats(condition, ty) => {
+                let [left, right] = self.pair(statement, ty)?;
+                let truth = self.builder.fcmp(condition, left, right);
+                self.builder.zext(class, truth)
+            }
+            Kind::Load(_) => self.operand(first, Type::PTR).map(|address| self.builder.load(own, address))?,
+            Kind::LoadNarrow(op, ty) => {
+                let value = self.operand(first, Type::PTR).map(|address| self.builder.load(ty, address))?;
+                self.extend(op, class, value)
+            }
+            Kind::Alloc(align) => self.alloc(first, align)?,
+            Kind::VaArg => self.operand(first, Type::PTR).map(|list| self.builder.va_arg(class, list))?,
+            Kind::Call(call) => self.call(first, call)?,
+            _ => unreachable!("the parser has checked the result"),
+        })
+    }
+
+    #[inline]
+    fn displace(&mut self, op: Op, base: Operand, distance: Operand) -> Result<Value> {
+        let base = self.operand(base, Type::PTR)?;
+        Ok(match distance.val {
+            Val::Bits(0) => base,
+            Val::Bits(bits) => {
+                self.builder.offset(base, if op == Op::Sub { bits.wrapping_neg() } else { bits } as i64)
+            }
+            _ => {
+                let distance = self.operand(distance, Type::I64)?;
+                let distance = if op == Op::Sub { self.builder.neg(distance) } else { distance };
+                self.builder.index(base, distance, 1)
+            }
+        })
+    }
+
+    fn convert(&mut self, op: Op, to: Type, value: Value) -> Value {
+        let inst = Inst::new(op, to, &[value]);
+        if to.is_float() {
+            return self.builder.push(inst);
+        }
+        // A float that does not fit gives some integer, whichever the target finds cheapest.
+        let converted = self.builder.push(inst.with_flags(Flags::IN_RANGE));
+        self.builder.freeze(converted)
+    }
+
+    /// Anywhere but in the first block it may run again, and must then give new space.
+    fn alloc(&mut self, size: Operand, align: u32) -> Result<Value> {
+        match size.val {
+            Val::Bits(bits) if bits > Layout::MAX_SIZE => {
+                Err(self.header.body.moved_to(size.position).error("a size must be from 0 to 2^47"))
+            }
+            Val::Bits(size) if self.builder.current() == HandlerId::ENTRY => {
+                Ok(self.builder.sized_slot(Slot { size: size.next_multiple_of(align.into()), align }))
+            }
+            _ => self.operand(size, Type::I64).map(|size| self.builder.alloca(size, align)),
+        }
+    }
+
+    #[inline]
+    pub fn extend(&mut self, op: Op, to: Type, value: Value) -> Value {
+        if self.builder.type_of(value) == to { value } else { self.builder.push(Inst::new(op, to, &[value])) }
+    }
+
+    #[inline]
+    fn is_pointer(&self, operand: Operand) -> bool {
+        matches!(operand.val, Val::Global(_))
+            || operand.temp().is_some_and(|temp| self.homes[temp].ty == Type::PTR)
+    }
+
+    #[inline]
+    fn assign(&mut self, temp: Temp, value: Value) {
+        let value = self.reinterpret(value, self.homes[temp].ty);
+        match self.homes[temp].variable {
+            Some(variable) => self.builder.set(variable, value),
+            None => self.homes[temp].value = value,
+        }
+    }
+
+    #[inline]
+    fn pair(&mut self, statement: &Statement, ty: Type) -> Result<[Value; 2]> {
+        Ok([self.operand(statement.operands[0], ty)?, self.operand(statement.operands[1], ty)?])
+    }
+
+    /// An integer may be wider than is wanted.
+    #[inline(always)]
+    pub fn operand(&mut self, operand: Operand, wanted: Type) -> Result<Value> {
+        match operand.temp().map(|temp| self.homes[temp]) {
+            Some(Home { ty, value, variable: None }) if ty == wanted => Ok(value),
+            _ => self.other_operand(operand, wanted),
+        }
+    }
+
+    fn other_operand(&mut self, operand: Operand, wanted: Type) -> Result<Value> {
+        let value = match operand.val {
+            Val::Bits(bits) => return Ok(self.builder.constant(Inst::number(wanted, bits.into()))),
+            Val::Absent => return Ok(self.builder.undef(wanted)),
+            // Constants have no type, so an address may even stand for a float.
+            Val::Global(symbol) => self.builder.address(symbol),
+            Val::Temp(temp) => {
+                let Home { ty, value, variable } = self.homes[temp];
+                if ty != wanted && (ty.is_float() || wanted.is_float() || ty.bits() < wanted.bits()) {
+                    return Err(self.wrong_type(operand, ty, wanted));
+                }
+                variable.map_or(value, |variable| self.builder.get(variable))
+            }
+        };
+        Ok(self.reinterpret(value, wanted))
+    }
+
+    /// The same bits, or the low ones.
+    #[inline]
+    pub fn reinterpret(&mut self, value: Value, to: Type) -> Value {
+        let inst = self.builder.function()[value];
+        match inst.ty {
+            same if same == to => value,
+            _ if matches!(inst.op, Op::Bitcast | Op::Zext | Op::Sext)
+                && self.builder.type_of(inst.args[0]) == to =>
+            {
+                inst.args[0]
+            }
+            from if from.bits() == to.bits() => self.builder.bitcast(to, value),
+            from if from.is_int() && to.is_int() => self.builder.trunc(to, value),
+            _ => {
+                let whole = self.extend(Op::Bitcast, Type::I64, value);
+                let low =
+                    self.builder.trunc(Type::int(to.bits()).expect("it is narrower than 64 bits"), whole);
+                self.extend(Op::Bitcast, to, low)
+            }
+        }
+    }
+
+    #[cold]
+    fn wrong_type(&self, operand: Operand, found: Type, wanted: Type) -> Error {
+        let at = self.header.body.moved_to(operand.position);
+        let wanted = if wanted.bits() < 32 { Type::I32 } else { wanted };
+        let error = at.error(format_args!("this operand must be `{}`", letter(wanted)));
+        let error = error.with_label(format!("`{}` is `{}`", at.token(), letter(found)));
+        if found.is_int() && !wanted.is_float() {
+            error.with_help("widen it with `extsw` or `extuw`")
+        } else {
+            error
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Reads QBE's intermediate language into Mach. `docs/qbe.md` lists where the two differ.
+//!
+//! One pass reads the types and the data, and declares every symbol. Then the bodies are read in parallel.
+
+mod body;
+mod data;
+mod definitions;
+mod library;
+mod scanner;
+mod types;
+
+use crate::reading::{check_length, in_parallel};
+use definitions::Unit;
+use nilas_ir::{Module, Result};
+
+/// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
+pub fn read(text: &str) -> Result<Module> {
+    check_length(text)?;
+    let (mut unit, headers) = Unit::read(text)?;
+    let bodies = in_parallel(text, &headers, body::Scratch::default, |scratch, header| {
+        body::read(&unit, header, scratch)
+    });
+    for (header, body) in headers.iter().zip(bodies) {
+        unit.module.define_function(header.symbol, body?)?;
+    }
+    Ok(unit.module)
+}

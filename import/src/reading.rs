@@ -1,0 +1,37 @@
+//! What every importer does alike: it refuses input with a position, and reads bodies in parallel.
+
+use nilas_ir::{Error, Position, Result};
+use rayon::prelude::*;
+use std::fmt::Display;
+
+/// Below this much text, waking other threads costs more than it saves.
+const PARALLEL_BYTES: usize = 1 << 16;
+
+#[cold]
+pub fn fail<T>(position: Position, message: impl Display) -> Result<T> {
+    Err(Error::new(position, message.to_string()))
+}
+
+/// The error for valid input that nilas cannot compile.
+#[cold]
+pub fn refuse<T>(position: Position, what: impl Display) -> Result<T> {
+    fail(position, format_args!("{what} is not supported"))
+}
+
+pub fn check_length(text: &str) -> Result<()> {
+    if text.len() >= nilas_ir::debug::Trail::MAX_TEXT_BYTES {
+        return fail(Position(0), "a module may have at most 2 GiB of text");
+    }
+    Ok(())
+}
+
+/// Reads each item of a text on the current rayon pool. A scratch serves one item after another.
+pub fn in_parallel<Item: Sync, Scratch, Body: Send>(
+    text: &str,
+    items: &[Item],
+    new_scratch: impl Fn() -> Scratch + Send + Sync,
+    read: impl Fn(&mut Scratch, &Item) -> Body + Send + Sync,
+) -> Vec<Body> {
+    let batch = if text.len() < PARALLEL_BYTES { usize::MAX } else { 1 };
+    items.par_iter().with_min_len(batch).map_init(new_scratch, read).collect()
+}
