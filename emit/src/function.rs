@@ -11,7 +11,9 @@ use crate::section::{Contents, Section};
 use crate::{Assembly, LocalLabel, Printer, Sense};
 use nilas_ir::debug::Trail;
 use nilas_ir::{Label, Result, Symbol};
-use nilas_isa::{BlockId, Code, Exit, MachineInst, Opcode, OpcodeTraits, Operand, Text, ValueMap, put};
+use nilas_isa::{
+    Address, Anchor, BlockId, Code, Exit, MachineInst, Opcode, OpcodeTraits, Operand, Text, ValueMap, put,
+};
 
 /// Lays out and prints functions, one after another, and keeps its scratch space between them.
 #[derive(Default)]
@@ -256,12 +258,17 @@ impl<'a> Writer<'a> {
 
     fn arrive(&mut self, entry: &MachineInst) {
         let frame = &self.printer.code.frame;
-        let [Operand::Address(stack), ..] = *self.printer.code.operands_of(entry) else { return };
+        let [Operand::Address(Address { anchor: Anchor::Slot(slot), offset, .. }), ..] =
+            *self.printer.code.operands_of(entry)
+        else {
+            return;
+        };
         if frame.is_dynamic || frame.is_realigned() {
             let message = "`catch_jump` needs a frame of a fixed size, aligned to at most 16 bytes";
             self.printer.fail(entry.position, message);
         }
-        self.assembly.syntax.regain_frame(&mut self.printer, stack);
+        let offset = self.assembly.syntax.slot_offset(&self.printer, slot) + i64::from(offset);
+        self.assembly.syntax.regain_frame(&mut self.printer, offset);
     }
 
     /// Prints a prologue or an epilogue, which is the first of the `rest` of its block.

@@ -38,11 +38,9 @@ pub trait Syntax: Sync {
 
     fn debug_info(&self) -> &dyn crate::DebugInfo;
 
-    /// Puts the stack and frame pointers back where the prologue left them, given the address in a slot
-    /// at which the stack pointer is. The frame is neither dynamic nor realigned.
-    fn regain_frame(&self, printer: &mut Printer, _stack: nilas_isa::Address) {
-        printer.fail(printer.module[printer.function].position, "this target has no `catch_jump`");
-    }
+    /// Puts the stack and frame pointers back where the prologue left them, when the first is so far
+    /// above its place. The frame is neither dynamic nor realigned.
+    fn regain_frame(&self, printer: &mut Printer, stack_offset: i64);
 
     /// The distance from the stack pointer at a call up to where it was at the call of this function.
     fn frame_size(&self, printer: &Printer) -> i64;

@@ -6,7 +6,7 @@
 
 use crate::{Input, Lowering, Mem, Select};
 use cranelift_entity::EntityRef;
-use nilas_ir::{Op, Result, Type, Value};
+use nilas_ir::{Function, Op, Result, Type, Value};
 use nilas_isa::{Anchor, Operand, Reg, RegClass, RegOperand, RegSet, Role, VReg};
 
 /// The constraints of one ISA.
@@ -49,6 +49,7 @@ pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()
     let mut results =
         asm.results.iter().enumerate().map(|(index, &ty)| (VReg::new(first_result + index), ty));
     let (mut slots, mut clobbers) = (Vec::new(), RegSet::EMPTY);
+    let mut stores = Vec::new();
     for text in &asm.constraints {
         if let Some(name) = text.strip_prefix('~') {
             // Any other name is the flags, memory, or a register that nilas keeps nothing in.
@@ -57,16 +58,23 @@ pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()
             continue;
         }
         let choices = selector.parse_constraint(text);
-        let slot = if text.contains('*') {
-            args.next()
-                .filter(|_| choices.contains(&Constraint::Memory))
-                .map(|pointer| memory(selector.address(pointer)))
-        } else if text.starts_with('=') {
-            let role = if text.contains('&') { Role::EarlyDef } else { Role::Def };
-            results.next().and_then(|(vreg, ty)| register(&choices, vreg, ty, role))
-        } else {
-            args.next().and_then(|arg| input(selector, &choices, arg))
-        };
+        let slot =
+            if let Some(ty) = text.strip_prefix("=*").and_then(|_| tied_type(function, value, slots.len())) {
+                // An input is tied to it, so it is a register after all, which is stored afterwards.
+                let vreg = selector.new_reg(ty);
+                let place = args.next().map(|pointer| selector.address(pointer));
+                stores.extend(place.map(|place| Store { ty, vreg, place }));
+                place.and(register(&choices, vreg, ty, Role::EarlyDef))
+            } else if text.contains('*') {
+                args.next()
+                    .filter(|_| choices.contains(&Constraint::Memory))
+                    .map(|pointer| memory(selector.address(pointer)))
+            } else if text.starts_with('=') {
+                let role = if text.contains('&') { Role::EarlyDef } else { Role::Def };
+                results.next().and_then(|(vreg, ty)| register(&choices, vreg, ty, role))
+            } else {
+                args.next().and_then(|arg| input(selector, &choices, arg))
+            };
         slots.push(slot.ok_or_else(|| selector.error(format!("cannot satisfy the constraint `{text}`")))?);
     }
     if args.next().is_some() || results.next().is_some() {
@@ -79,7 +87,23 @@ pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()
     let template = selector.code.strings.push(asm.template.clone());
     selector.emit_asm(Mem::at(Anchor::Runtime(template)));
     selector.append_gathered();
+    stores.into_iter().for_each(|Store { ty, vreg, place }| selector.store_to(ty, vreg, place));
     Ok(())
+}
+
+/// An output that goes from a register to memory.
+struct Store {
+    ty: Type,
+    vreg: VReg,
+    place: Mem,
+}
+
+/// The type of the input that is tied to this output, if one is.
+fn tied_type(function: &Function, asm: Value, output: usize) -> Option<Type> {
+    let constraints = function.asms[function[asm].get()].constraints.iter();
+    let with_args = constraints.filter(|text| text.contains('*') || !text.starts_with(['=', '~']));
+    let (_, &arg) = with_args.zip(function.operands(asm)).find(|(text, _)| text.parse() == Ok(output))?;
+    Some(function[arg].ty)
 }
 
 fn input<'a>(selector: &mut impl Select<'a>, choices: &[Constraint], arg: Value) -> Option<Slot> {
@@ -188,7 +212,7 @@ impl Lowering<'_> {
             slot.reg.inspect(|&reg| clobbers.remove(reg));
         }
         let registers = &self.isa.machine().registers;
-for reg in (clobbers & (registers.allocatable | registers.callee_saved)).iter() {
+        for reg in (clobbers & (registers.allocatable | registers.callee_saved)).iter() {
             let unused = self.new_whole_reg(reg.class());
             self.tables.operands.push(Operand::fixed(unused, Role::EarlyDef, reg));
         }

@@ -199,7 +199,7 @@ fn select_exit<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<Exit>
     };
     let exit = match inst.op {
         Op::Jump => return Ok(Exit::Jump),
-        Op::ThrowJump => return exceptions::throw_jump(selector, inst).map(|()| Exit::Stop),
+        Op::ThrowJump => return Ok(exceptions::throw_jump(selector, inst)),
         Op::Unwinds => return Ok(selector.unwinds(inst)),
         Op::Unreachable => return Ok(Exit::Stop),
         Op::Return => return call::return_from(selector, value).map(|()| Exit::Leave),

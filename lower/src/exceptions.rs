@@ -25,9 +25,7 @@ pub fn arrive<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
     call::finish_results(selector, raw_results)
 }
 
-pub fn throw_jump<'a>(selector: &mut impl Select<'a>, exit: &Inst) -> Result<()> {
-    let template =
-        selector.isa.throw_jump().ok_or_else(|| selector.error("this target has no `throw_jump`"))?;
+pub fn throw_jump<'a>(selector: &mut impl Select<'a>, exit: &Inst) -> Exit {
     let (cell, thrown) = (selector.reg(exit.args[0]), selector.reg(exit.args[1]));
     let result = selector.convention.results[RegClass::Int as usize][0];
     let size = Operand::Imm(CELL_BYTES);
@@ -38,10 +36,11 @@ pub fn throw_jump<'a>(selector: &mut impl Select<'a>, exit: &Inst) -> Result<()>
         size,
         Operand::fixed(thrown, Role::Use, result),
     ]);
-    let template = selector.code.strings.push(template.into());
+    let template = selector.isa.throw_jump().into();
+    let template = selector.code.strings.push(template);
     selector.emit_asm(Mem::at(Anchor::Runtime(template)));
     selector.append_gathered();
-    Ok(())
+    Exit::Stop
 }
 
 pub fn type_id<'a>(selector: &mut impl Select<'a>, ty: Symbol) -> VReg {

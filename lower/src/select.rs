@@ -13,9 +13,7 @@ pub trait InstructionSet: Sync {
     fn asm_dialect(&self) -> &'static AsmDialect;
 
     /// Inline assembly that puts the stack pointer 8 bytes above `$0`, and jumps to the address at `$0`.
-    fn throw_jump(&self) -> Option<&'static str> {
-        None
-    }
+    fn throw_jump(&self) -> &'static str;
 
     fn processors(&self) -> &'static [Processor];
 

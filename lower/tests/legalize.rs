@@ -17,6 +17,10 @@ fn classify(module: &Module, layout: LayoutId) -> StructClass {
 }
 
 impl Target for Bare {
+    fn stack_secret(&self) -> &'static str {
+        ""
+    }
+
     fn is_native(&self, inst: &Inst, operand: Type) -> bool {
         use Op::*;
         match inst.op {

@@ -123,8 +123,13 @@ pub fn carrier(leaf: Ty, types: &Types) -> Option<Ty> {
 }
 
 #[inline]
+fn register_type(scalar: Ty) -> Type {
+    if scalar == Ty::HALF { Type::F32 } else { scalar.mach() }
+}
+
+#[inline]
 fn scalar(passed: Passed, types: &Types) -> Result<Param> {
-    let (ty, mach) = (passed.ty, passed.ty.mach());
+    let (ty, mach) = (passed.ty, register_type(passed.ty));
     let passing = match passed.manner {
         Manner::Plain | Manner::StackAligned { align_log2: ..=3 } => Passing::Direct,
         Manner::StackAligned { align_log2 } if mach.align() >> align_log2 > 0 => Passing::Direct,
@@ -152,7 +157,7 @@ fn leaves(passed: Passed, types: &Types) -> Result<SmallVec<[Param; 4]>> {
         return misplaced_attribute(passed, types);
     }
     let param = |leaf: Ty| match carrier(leaf, types) {
-        Some(carrier) => Ok(carrier.mach().into()),
+        Some(carrier) => Ok(register_type(carrier).into()),
         None => refuse(passed.position, format_args!("passing or returning `{}`", types.show(leaf))),
     };
     types.leaves(passed.ty).into_iter().map(|leaf| param(leaf.ty)).collect()
@@ -174,6 +179,9 @@ fn place_compound(
             let Ok(count) = leaves.len().try_into() else {
                 return refuse(passed.position, "passing an array of more than 255 elements");
             };
+            if head.ty == Ty::HALF && overflows_float_registers(params) {
+                return refuse(passed.position, "passing an array of `half` on the stack");
+            }
             let align_log2 = match passed.manner {
                 Manner::StackAligned { align_log2 } => align_log2,
                 _ => params[first].ty.align().trailing_zeros() as u8,
@@ -182,10 +190,14 @@ fn place_compound(
         }
     } else if leaves.iter().any(|leaf| leaf.ty.is_compound() && types.bits(leaf.ty) == 64) {
         // On the stack llc widens such a vector to 16 bytes, which no Mach parameter describes.
-        let mut floats = params.iter().filter(|param| param.ty.is_float() && param.ty != Type::F80);
-        if floats.nth(FLOAT_ARGUMENT_REGISTERS).is_some() {
+        if overflows_float_registers(params) {
             return refuse(passed.position, "passing a 64-bit vector on the stack");
         }
     }
     Ok(())
+}
+
+fn overflows_float_registers(params: &[Param]) -> bool {
+    let mut floats = params.iter().filter(|param| param.ty.is_float() && param.ty != Type::F80);
+    floats.nth(FLOAT_ARGUMENT_REGISTERS).is_some()
 }

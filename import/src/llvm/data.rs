@@ -154,6 +154,11 @@ impl<'r, 'a> DataReader<'r, 'a> {
             let sum = self.scalar(ty)?;
             return self.write(sum, ty, offset, position);
         }
+        if let Some(words) = self.cursor.wide_literal(self.types, ty)? {
+            let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
+            self.image.bytes(offset, &bytes);
+            return Ok(());
+        }
         let lane = self.types.lane(ty);
         if lane != ty && self.types.sized(lane, position)?.size * 8 != lane.bits().into() {
             return refuse(position, format_args!("data of type `{}`", self.types.show(ty)));
@@ -186,7 +191,7 @@ impl<'r, 'a> DataReader<'r, 'a> {
     fn write(&mut self, sum: Sum, ty: Ty, at: u64, position: Position) -> Result<()> {
         let (bytes, offset) = (ty.bits().div_ceil(8), signed(sum.bits, ty));
         match (sum.plus, sum.minus, ty.bits()) {
-            (_, _, 129..) => return refuse(position, "an integer wider than 128 bits"),
+            (_, _, 129..) => return refuse(position, "an integer wider than 4,096 bits"),
             (None, None, _) => self.image.bytes(at, &(sum.bits & ty.mask()).to_le_bytes()[..bytes as usize]),
             (Some(target), None, 64) => self.image.relocation(at, Piece::Address { target, offset }, bytes),
             (Some(to), Some(from), 8 | 16 | 32 | 64) => {

@@ -34,12 +34,35 @@ impl<'a> Cursor<'a> {
             _ => return Ok(None),
         };
         match bits {
-            None if ty.bits() > 128 => refuse(start.position(), "an integer wider than 128 bits"),
+            None if ty.bits() > 128 => refuse(start.position(), "an integer wider than 4,096 bits"),
             None => {
                 start.expected(if ty.is_int() { "an integer" } else { "a float that its type holds exactly" })
             }
             bits => Ok(bits),
         }
+    }
+
+    /// Reads a number of a type wider than 128 bits, if one is here, and gives its words, lowest first.
+    pub fn wide_literal(&mut self, types: &Types, ty: Ty) -> Result<Option<Vec<u64>>> {
+        let Some(bits) = types.wide_bits(ty).filter(|_| matches!(self.peek(), b'0'..=b'9' | b'-')) else {
+            return Ok(None);
+        };
+        let (start, text) = (*self, self.word());
+        let digits = text.strip_prefix(b"-").unwrap_or(text);
+        if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
+            return start.expected("an integer");
+        }
+        let mut words = vec![0u64; bits.div_ceil(64) as usize];
+        let step = if digits.len() < text.len() { -1 } else { 1 };
+        for digit in digits {
+            let mut carry = step * i128::from(digit - b'0');
+            for word in &mut words {
+                carry += i128::from(*word) * 10;
+                (*word, carry) = (carry as u64, carry >> 64);
+            }
+        }
+        words[(bits as usize - 1) / 64] &= u64::MAX >> (bits.wrapping_neg() % 64);
+        Ok(Some(words))
     }
 
     /// Reads what follows the `c` of a string constant.
@@ -91,8 +114,20 @@ fn float(text: &[u8], ty: Ty) -> Option<u128> {
         // A conversion would make a signalling NaN quiet.
         Ty::FLOAT if double.is_nan() => Some((bits >> 63 << 31 | 0xff << 23 | bits >> 29 & 0x7f_ffff).into()),
         Ty::FLOAT => (f64::from(double as f32) == double).then(|| (double as f32).to_bits().into()),
+        Ty::HALF => exact_half(double).map(u128::from),
         _ => None,
     }
+}
+
+fn exact_half(double: f64) -> Option<u16> {
+    let sign = if double.is_sign_negative() { 0x8000 } else { 0 };
+    if !double.is_finite() {
+        return Some(sign | 0x7c00 | (double.to_bits() >> 42 & 0x3ff) as u16);
+    }
+    let exponent = ((double.abs().to_bits() >> 52) as i32 - 1023).max(-14);
+    // With the leading 1, which carries into the exponent.
+    let units = double.abs() * 2f64.powi(10 - exponent);
+    (exponent <= 15 && units.fract() == 0.0).then(|| sign | (((exponent + 14) << 10) + units as i32) as u16)
 }
 
 /// Walks the members of an array, vector or struct constant, and checks their types and number.

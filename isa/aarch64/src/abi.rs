@@ -80,6 +80,10 @@ impl legalize::Target for Aarch64 {
         }
     }
 
+    fn stack_secret(&self) -> &'static str {
+        "adrp $0, :got:__stack_chk_guard\n\tldr $0, [$0, :got_lo12:__stack_chk_guard]\n\tldr $0, [$0]"
+    }
+
     fn abi(&self) -> &'static Abi {
         &ABI
     }

@@ -44,7 +44,10 @@ impl Selector<'_> {
         for _ in 0..MAX_OFFSET_STEPS {
             let inst = &self.function()[base];
             let sum = inst.get::<i64>().wrapping_add(offset);
-            if inst.op != Op::Offset || !self.folds_into_address(base) || sum.unsigned_abs() >= MAX_OFFSET as u64 {
+            if inst.op != Op::Offset
+                || !self.folds_into_address(base)
+                || sum.unsigned_abs() >= MAX_OFFSET as u64
+            {
                 break;
             }
             let is_constant = self.function()[inst.args[0]].op.is_constant();
@@ -88,10 +91,12 @@ impl Selector<'_> {
         if stride != 1 && stride != size.into() {
             return None;
         }
-        let extension = self.extended(index).filter(|(_, how)| matches!(how, Modifier::Uxtw | Modifier::Sxtw));
+        let extension =
+            self.extended(index).filter(|(_, how)| matches!(how, Modifier::Uxtw | Modifier::Sxtw));
         let (index, modifier) = extension.unwrap_or((index, Modifier::Lsl));
         let mut mem = Mem::based(self.reg(inst.args[0]));
-        mem.address.mode |= INDEXED | if stride > 1 { SCALED } else { 0 } | (modifier as u8) << MODIFIER_SHIFT;
+        mem.address.mode |=
+            INDEXED | if stride > 1 { SCALED } else { 0 } | (modifier as u8) << MODIFIER_SHIFT;
         Some(Mem { index: self.reg(index).into(), ..mem })
     }
 

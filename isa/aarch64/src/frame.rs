@@ -47,10 +47,16 @@ impl Shape {
         }
         let round = |bytes: u64| bytes.next_multiple_of(STACK_ALIGN.into()) as i64;
         let (saved_bytes, local_bytes) = (8 * u64::from(saved.len()), frame.local_bytes.min(1 << 32));
-        let (total, starts_with_pair) = (round(saved_bytes) + round(local_bytes), (saved & RegClass::Int.all()).len() > 1);
+        let (total, starts_with_pair) =
+            (round(saved_bytes) + round(local_bytes), (saved & RegClass::Int.all()).len() > 1);
         let is_fixed = frame.outgoing_bytes == 0 && !frame.is_dynamic && !frame.is_realigned();
         if is_fixed && !saved.is_empty() && total <= MAX_PUSH[usize::from(starts_with_pair)] {
-            return Shape { saved, pushed_bytes: total, allocated_bytes: 0, locals_offset: round(saved_bytes) };
+            return Shape {
+                saved,
+                pushed_bytes: total,
+                allocated_bytes: 0,
+                locals_offset: round(saved_bytes),
+            };
         }
         // Realigning rounds up within this slack, so it skips no page.
         let allocated_bytes = round(local_bytes) + i64::from(frame.align.saturating_sub(STACK_ALIGN));
@@ -74,7 +80,9 @@ impl Save {
     /// Prints up to the bracket's `sp`. `stem` is `st` or `ld`.
     fn print_start(self, printer: &mut Printer, stem: &str) {
         match self.second {
-            Some(second) => put!(printer.text, '\t', stem, "p ", Sized(self.first, 8), ", ", Sized(second, 8)),
+            Some(second) => {
+                put!(printer.text, '\t', stem, "p ", Sized(self.first, 8), ", ", Sized(second, 8))
+            }
             None => put!(printer.text, '\t', stem, "r ", Sized(self.first, 8)),
         }
         put!(printer.text, ", [sp");
@@ -125,6 +133,14 @@ pub fn frame_pointer_offset(frame: &Frame) -> i64 {
     Shape::of(frame).allocated_bytes
 }
 
+pub fn regain(printer: &mut Printer, stack_offset: i64) {
+    let frame = &printer.code.frame;
+    print_sum(&mut printer.text, SP, SP, -stack_offset);
+    if frame.has_frame_pointer {
+        print_sum(&mut printer.text, FP, SP, frame_pointer_offset(frame));
+    }
+}
+
 pub fn prologue(printer: &mut Printer) {
     let frame = &printer.code.frame;
     let shape = Shape::of(frame);
@@ -134,7 +150,14 @@ pub fn prologue(printer: &mut Printer) {
     crate::stacks::check(printer, size(frame));
     if let Some((first, others)) = shape.saves().split_first() {
         first.print_start(printer, "st");
-        put!(printer.text, ", #", -shape.pushed_bytes, "]!\n\t.cfi_def_cfa_offset ", shape.pushed_bytes, '\n');
+        put!(
+            printer.text,
+            ", #",
+            -shape.pushed_bytes,
+            "]!\n\t.cfi_def_cfa_offset ",
+            shape.pushed_bytes,
+            '\n'
+        );
         others.iter().for_each(|save| save.print(printer, "st"));
         describe_saved(printer, &shape);
     }
@@ -161,7 +184,12 @@ fn allocate(printer: &mut Printer, mut depth: i64, bytes: i64) {
         if is_tracked {
             put!(printer.text, "\t.cfi_def_cfa x16, ", depth, '\n');
         }
-        put!(printer.text, "1:\n\tsub sp, sp, #", PAGE_BYTES, "\n\tldr xzr, [sp]\n\tcmp sp, x16\n\tb.ne 1b\n");
+        put!(
+            printer.text,
+            "1:\n\tsub sp, sp, #",
+            PAGE_BYTES,
+            "\n\tldr xzr, [sp]\n\tcmp sp, x16\n\tb.ne 1b\n"
+        );
         if is_tracked {
             put!(printer.text, "\t.cfi_def_cfa_register sp\n");
         }

@@ -38,6 +38,10 @@ impl InstructionSet for Aarch64 {
         &abi::ASM_DIALECT
     }
 
+    fn throw_jump(&self) -> &'static str {
+        "ldr x16, [$0]\n\tadd sp, $0, #8\n\tbr x16"
+    }
+
     fn processors(&self) -> &'static [Processor] {
         processors::PROCESSORS
     }

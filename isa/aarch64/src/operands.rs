@@ -131,7 +131,9 @@ impl Selector<'_> {
         let source = inst.args[0];
         let bits = match inst.op {
             Op::Zext | Op::Sext => self.function()[source].ty.bits(),
-            Op::And => self.unsigned_imm(inst.args[1]).and_then(|mask| self.power_of_two(mask.wrapping_add(1)))? as u32,
+            Op::And => self
+                .unsigned_imm(inst.args[1])
+                .and_then(|mask| self.power_of_two(mask.wrapping_add(1)))? as u32,
             _ => return None,
         };
         let index = [8, 16, 32].iter().position(|&known| known == bits && bits < inst.ty.bits())?;

@@ -41,7 +41,9 @@ impl Access {
             (Opcode::MOVE, [Operand::Reg(_), Operand::Spilled { .. }]) => (false, 0, 1),
             (Opcode::MOVE, [Operand::Spilled { .. }, Operand::Reg(_)]) => (true, 1, 0),
             (LOAD_PAIR | STORE_PAIR, _) => (inst.opcode == STORE_PAIR, 0, 2),
-            (LOAD | FLOAD | LOAD_SIGNED_32 | LOAD_SIGNED_64 | STORE, _) if inst.variant == Touch::Plain as u8 => {
+            (LOAD | FLOAD | LOAD_SIGNED_32 | LOAD_SIGNED_64 | STORE, _)
+                if inst.variant == Touch::Plain as u8 =>
+            {
                 (inst.opcode == STORE, 0, 1)
             }
             _ => return None,
@@ -128,7 +130,8 @@ fn pair(code: &mut Code, earlier: &mut Vec<MachineInst>, inst: MachineInst, seco
         if let Some(first @ Access { place: Some(Place { base, offset }), .. }) = access
             && base == place.base
             && (offset - place.offset).abs() == second.bytes
-            && (first.is_store, first.bytes, first.class(code)) == (second.is_store, second.bytes, second.class(code))
+            && (first.is_store, first.bytes, first.class(code))
+                == (second.is_store, second.bytes, second.class(code))
             && can_pair(&other)
             && fits_pair(offset.min(place.offset), inst.size)
             && (first.is_store || first.reg(code) != second.reg(code))
@@ -172,7 +175,9 @@ struct Step {
 impl Step {
     #[inline]
     fn of(code: &Code, inst: &MachineInst) -> Option<Step> {
-        let (ALU, 8, &[result, source, Operand::Imm(number), _]) = (inst.opcode, inst.size, code.operands_of(inst)) else {
+        let (ALU, 8, &[result, source, Operand::Imm(number), _]) =
+            (inst.opcode, inst.size, code.operands_of(inst))
+        else {
             return None;
         };
         let bytes = match Alu::of(inst.variant) {
@@ -184,18 +189,27 @@ impl Step {
     }
 
     /// The access that also takes this step. `offset` is the access's from the base before the step.
-    fn taken_by(self, code: &mut Code, inst: MachineInst, access: Access, offset: i64) -> Option<MachineInst> {
+    fn taken_by(
+        self,
+        code: &mut Code,
+        inst: MachineInst,
+        access: Access,
+        offset: i64,
+    ) -> Option<MachineInst> {
         let is_pair = matches!(inst.opcode, LOAD_PAIR | STORE_PAIR);
         let fits = if is_pair { fits_pair(self.bytes, inst.size) } else { (-256..256).contains(&self.bytes) };
-        let Operand::Address(address @ Address { mode: Mem::BASED, .. }) = code.operands[access.memory] else {
+        let Operand::Address(address @ Address { mode: Mem::BASED, .. }) = code.operands[access.memory]
+        else {
             return None;
         };
-        let moves_base = code.operands[access.value..access.memory].iter().any(|it| it.reg() == Some(self.reg));
+        let moves_base =
+            code.operands[access.value..access.memory].iter().any(|it| it.reg() == Some(self.reg));
         if !fits || moves_base || offset != 0 && offset != self.bytes {
             return None;
         }
         let mode = if offset == 0 { POST_INDEXED } else { PRE_INDEXED };
-        code.operands[access.memory] = Operand::Address(Address { offset: self.bytes as i32, mode, ..address });
+        code.operands[access.memory] =
+            Operand::Address(Address { offset: self.bytes as i32, mode, ..address });
         let start = code.operands.len();
         code.operands.extend_from_within(inst.operands.range());
         code.operands.push(self.result);
@@ -206,8 +220,11 @@ impl Step {
 /// The nearest of the last few instructions that reads or writes a register.
 fn last_mention(code: &Code, earlier: &[MachineInst], reg: Reg) -> Option<usize> {
     let start = earlier.len().saturating_sub(WINDOW);
-    let is_barrier = |inst: &MachineInst| inst.opcode != Opcode::MOVE && !(Opcode::FIRST_ROW..=STORE_PAIR.0).contains(&inst.opcode.0);
-    let mentions = |inst: &MachineInst| code.operands_of(inst).iter().any(|operand| operand.reg() == Some(reg));
+    let is_barrier = |inst: &MachineInst| {
+        inst.opcode != Opcode::MOVE && !(Opcode::FIRST_ROW..=STORE_PAIR.0).contains(&inst.opcode.0)
+    };
+    let mentions =
+        |inst: &MachineInst| code.operands_of(inst).iter().any(|operand| operand.reg() == Some(reg));
     earlier[start..].iter().rposition(|inst| is_barrier(inst) || mentions(inst)).map(|index| start + index)
 }
 
@@ -219,7 +236,12 @@ fn update_base_after(code: &mut Code, earlier: &mut [MachineInst], step: Step) -
     Some(())
 }
 
-fn update_base_before(code: &mut Code, earlier: &mut Vec<MachineInst>, inst: MachineInst, access: Access) -> Option<()> {
+fn update_base_before(
+    code: &mut Code,
+    earlier: &mut Vec<MachineInst>,
+    inst: MachineInst,
+    access: Access,
+) -> Option<()> {
     let place = access.place.filter(|_| !access.is_spill)?;
     let index = last_mention(code, earlier, place.base)?;
     let step = Step::of(code, &earlier[index])?;

@@ -16,7 +16,9 @@ pub fn polish(code: &mut Code) {
         for index in span.clone() {
             let inst = code.insts[index];
             let is_absorbed = match inst.opcode {
-                CMP | FCMP | FCMP_ZERO if nilas_isa::repeats_comparison(code, &MACHINE, &insts, &inst) => true,
+                CMP | FCMP | FCMP_ZERO if nilas_isa::repeats_comparison(code, &MACHINE, &insts, &inst) => {
+                    true
+                }
                 CMP => set_flags_earlier(code, &mut insts, &inst, &code.insts[index + 1..span.end]).is_some(),
                 _ => pairs::merge(code, &mut insts, inst).is_some(),
             };
@@ -44,7 +46,8 @@ fn set_flags_earlier(
                 && inst.variant == comparison.variant
                 && nilas_isa::are_same_inputs(&code.operands_of(inst)[1..], compared)
         } else {
-            let has_flags = matches!(is_alu.then(|| Alu::of(inst.variant))?, Alu::Add | Alu::Sub | Alu::And | Alu::Bic);
+            let has_flags =
+                matches!(is_alu.then(|| Alu::of(inst.variant))?, Alu::Add | Alu::Sub | Alu::And | Alu::Bic);
             (is_zero_test && has_flags && needs_only_zero_and_sign(later)).then_some(true)?
         };
         if stands_in {

@@ -5,9 +5,9 @@ use crate::immediates::{cost, print_number, print_sum};
 use crate::operands::{Alu, Cond, Modifier, rules::TEMPLATES};
 use crate::regs::{NAMES, SCRATCH, SP, Sized};
 use crate::{Aarch64, frame, insts, stacks};
-use nilas_emit::{BranchLimits, DebugInfo, Locals, LocalLabel, OperandSyntax, Printer, Sense, Syntax};
+use nilas_emit::{BranchLimits, DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
 use nilas_ir::Ordering;
-use nilas_isa::{Anchor, Code, FrameSlotId, OtherStack, MachineInst, Opcode, Operand, Reg, RegClass, put};
+use nilas_isa::{Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, put};
 use std::sync::LazyLock;
 
 /// The most instructions that adding a number to a register takes.
@@ -30,7 +30,7 @@ impl Syntax for Aarch64 {
                 print_sum(&mut printer.text, dst.allocated(), base, offset);
             }
             (insts::ASM, _) => nilas_emit::print_asm(self, printer, inst),
-_ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
+            _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         }
     }
 
@@ -40,7 +40,15 @@ _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         match *printer.code.operands_of(inst) {
             [src] => put!(printer.text, "\tcb", zero, Sized(src.allocated(), inst.size), ", "),
             [src, Operand::Imm(bit)] => {
-                put!(printer.text, "\ttb", zero, Sized(src.allocated(), if bit < 32 { 4 } else { 8 }), ", #", bit, ", ")
+                put!(
+                    printer.text,
+                    "\ttb",
+                    zero,
+                    Sized(src.allocated(), if bit < 32 { 4 } else { 8 }),
+                    ", #",
+                    bit,
+                    ", "
+                )
             }
             _ => put!(printer.text, "\tb.", cond.name(), ' '),
         }
@@ -55,13 +63,17 @@ _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         frame::describe(printer);
     }
 
+    fn regain_frame(&self, printer: &mut Printer, stack_offset: i64) {
+        frame::regain(printer, stack_offset);
+    }
+
     fn describe_no_frame(&self, printer: &mut Printer) {
         frame::describe_none(printer);
     }
 
     fn debug_info(&self) -> &dyn DebugInfo {
-self
-}
+        self
+    }
 
     fn frame_size(&self, printer: &Printer) -> i64 {
         frame::size(&printer.code.frame)
@@ -120,8 +132,14 @@ impl BranchLimits for Aarch64 {
         };
         4 * match (inst.opcode, code.operands_of(inst)) {
             (Opcode::ENTRY, _) => 0,
-            (Opcode::PROLOGUE, _) if code.frame.departures.stack_check.is_some() => LONGEST_PROLOGUE + stacks::LONGEST,
-            _ if !code.sites.is_empty() && code.site_of(inst).is_some_and(|site| code.sites[site].safepoint().is_none()) => stacks::LONGEST,
+            (Opcode::PROLOGUE, _) if code.frame.departures.stack_check.is_some() => {
+                LONGEST_PROLOGUE + stacks::LONGEST
+            }
+            _ if !code.sites.is_empty()
+                && code.site_of(inst).is_some_and(|site| code.sites[site].safepoint().is_none()) =>
+            {
+                stacks::LONGEST
+            }
             (Opcode::PROLOGUE | Opcode::EPILOGUE, _) => LONGEST_PROLOGUE,
             (Opcode::MOVE, [Operand::Spilled { .. }, Operand::Spilled { .. }, ..]) => 4 * (1 + LONGEST_SUM),
             (Opcode::MOVE, &[to, from, ..]) => access(&[to], inst.size).max(access(&[from], inst.size)),
@@ -131,7 +149,10 @@ impl BranchLimits for Aarch64 {
             (opcode, [_, memory @ ..]) if (insts::LOAD.0..=insts::PREFETCH.0).contains(&opcode.0) => {
                 access(memory, inst.size)
             }
-            (opcode, _) => LINES[usize::from(opcode.0 - Opcode::FIRST_ROW)] + if opcode == insts::ALLOCA { LONGEST_SUM } else { 0 },
+            (opcode, _) => {
+                LINES[usize::from(opcode.0 - Opcode::FIRST_ROW)]
+                    + if opcode == insts::ALLOCA { LONGEST_SUM } else { 0 }
+            }
         }
     }
 
@@ -163,7 +184,13 @@ impl OperandSyntax for Aarch64 {
             }
             (Operand::Reg(_), Some(shape @ ('B' | 'Q' | 'V'))) => {
                 let lanes = if size == 8 { ".2d" } else { ".2s" };
-                let lanes = if shape == 'V' { lanes } else if shape == 'B' { ".8b" } else { ".16b" };
+                let lanes = if shape == 'V' {
+                    lanes
+                } else if shape == 'B' {
+                    ".8b"
+                } else {
+                    ".16b"
+                };
                 put!(*text, NAMES[operands[0].allocated().index()], lanes)
             }
             (Operand::Reg(_), _) => {
@@ -174,16 +201,20 @@ impl OperandSyntax for Aarch64 {
                 let target = ["l1strm", "l3keep", "l2keep", "l1keep"][hint as usize & 3];
                 put!(*text, if hint & 4 == 0 { "pld" } else { "pst" }, target)
             }
-            (Operand::Imm(bits), Some('f')) => put!(*text, format!("#{:?}", f64::from_bits(bits as u64)).as_str()),
+            (Operand::Imm(bits), Some('f')) => {
+                put!(*text, format!("#{:?}", f64::from_bits(bits as u64)).as_str())
+            }
             (Operand::Imm(0), None | Some('w' | 'x')) => {
                 put!(*text, if modified_size(modifier).unwrap_or(size) > 4 { "xzr" } else { "wzr" })
             }
             (Operand::Imm(number), _) => put!(*text, '#', number),
             (Operand::Address(address), Some('c')) => printer.symbolic(address),
-            (Operand::Address(_) | Operand::Spilled { .. }, Some('n')) => match Place::of(&printer.code.frame, operands) {
-                Some(place) => place.print(printer),
-                None => print_memory(printer, operands, size),
-            },
+            (Operand::Address(_) | Operand::Spilled { .. }, Some('n')) => {
+                match Place::of(&printer.code.frame, operands) {
+                    Some(place) => place.print(printer),
+                    None => print_memory(printer, operands, size),
+                }
+            }
             (Operand::Address(_) | Operand::Spilled { .. }, _) => print_memory(printer, operands, size),
             (Operand::Clobbers(_) | Operand::Site(_), _) => unreachable!("no template names these"),
         }
@@ -192,7 +223,8 @@ impl OperandSyntax for Aarch64 {
     #[inline]
     fn word(&self, printer: &mut Printer, inst: &MachineInst, key: char) {
         let (code, text) = (printer.code, &mut printer.text);
-        let is_ordered = |wanted: Ordering| inst.variant == wanted as u8 || inst.variant >= Ordering::AcqRel as u8;
+        let is_ordered =
+            |wanted: Ordering| inst.variant == wanted as u8 || inst.variant >= Ordering::AcqRel as u8;
         match key {
             'b' => match inst.size {
                 1 => put!(*text, 'b'),
@@ -240,7 +272,9 @@ impl OperandSyntax for Aarch64 {
             (Operand::Imm(number), Some('n')) => put!(printer.text, number.wrapping_neg()),
             (Operand::Imm(number), None | Some('c' | 'w' | 'x')) => put!(printer.text, number),
             (Operand::Address(address), None | Some('c')) if size > 0 => printer.symbolic(address),
-            (Operand::Address(_), None | Some('a')) => Place::of(&printer.code.frame, operands)?.print(printer),
+            (Operand::Address(_), None | Some('a')) => {
+                Place::of(&printer.code.frame, operands)?.print(printer)
+            }
             _ => return None,
         }
         Some(())

@@ -103,8 +103,8 @@ impl legalize::Target for Features {
         }
     }
 
-    fn stack_secret(&self) -> Option<&'static str> {
-        Some("movq %fs:40, $0")
+    fn stack_secret(&self) -> &'static str {
+        "movq %fs:40, $0"
     }
 
     fn abi(&self) -> &'static Abi {

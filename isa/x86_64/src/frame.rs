@@ -4,7 +4,7 @@
 
 use crate::regs::{self, RBP, RBX, RSP};
 use nilas_emit::{Locals, Printer};
-use nilas_isa::{Anchor, Frame, Reg, RegSet, PAGE_BYTES, STACK_ALIGN, put};
+use nilas_isa::{Anchor, Frame, PAGE_BYTES, Reg, RegSet, STACK_ALIGN, put};
 
 /// What a function that makes no call may use below the stack pointer.
 const RED_ZONE: i64 = 128;
@@ -80,7 +80,9 @@ pub fn size(frame: &Frame) -> i64 {
 pub fn prologue(printer: &mut Printer) {
     let frame = &printer.code.frame;
     let shape = Shape::of(frame);
-if printer.refuses_frame(shape.local_bytes) { return; }
+    if printer.refuses_frame(shape.local_bytes) {
+        return;
+    }
     crate::stacks::check(printer, size(frame));
     let mut depth = 8;
     if frame.has_frame_pointer {
@@ -135,7 +137,12 @@ fn probe_in_loop(printer: &mut Printer, depth: i64, bytes: i64) {
     if tracks_stack_pointer {
         put!(printer.text, "\t.cfi_def_cfa %r11, ", depth + bytes, '\n');
     }
-    put!(printer.text, "1:\n\tsubq $", PAGE_BYTES, ", %rsp\n\ttestq %rsp, (%rsp)\n\tcmpq %r11, %rsp\n\tjne 1b\n");
+    put!(
+        printer.text,
+        "1:\n\tsubq $",
+        PAGE_BYTES,
+        ", %rsp\n\ttestq %rsp, (%rsp)\n\tcmpq %r11, %rsp\n\tjne 1b\n"
+    );
     if tracks_stack_pointer {
         put!(printer.text, "\t.cfi_def_cfa_register %rsp\n");
     }
@@ -162,9 +169,8 @@ pub fn epilogue(printer: &mut Printer) {
     }
 }
 
-pub fn regain(printer: &mut Printer, stack: nilas_isa::Address) {
-    let Some((_, offset)) = locate(printer, stack.anchor) else { return };
-    put!(printer.text, "\tsubq $", offset + i64::from(stack.offset), ", %rsp\n");
+pub fn regain(printer: &mut Printer, stack_offset: i64) {
+    put!(printer.text, "\tsubq $", stack_offset, ", %rsp\n");
     if printer.code.frame.has_frame_pointer {
         let shape = Shape::of(&printer.code.frame);
         put!(printer.text, "\tleaq ", shape.allocated_bytes + shape.pushed_bytes - 16, "(%rsp), %rbp\n");

@@ -38,8 +38,8 @@ impl InstructionSet for X86_64 {
         &abi::ASM_DIALECT
     }
 
-    fn throw_jump(&self) -> Option<&'static str> {
-        Some("leaq 8($0), %rsp\n\tjmpq *($0)")
+    fn throw_jump(&self) -> &'static str {
+        "leaq 8($0), %rsp\n\tjmpq *($0)"
     }
 
     fn processors(&self) -> &'static [Processor] {

@@ -22,7 +22,9 @@ pub fn polish(code: &mut Code) {
         let span = code.blocks[block].insts;
         insts.clear();
         for &inst in &code.insts[span.range()] {
-            if !(matches!(inst.opcode, CMP | TEST | FCMP) && repeats_comparison(code, &MACHINE, &insts, &inst)) {
+            if !(matches!(inst.opcode, CMP | TEST | FCMP)
+                && repeats_comparison(code, &MACHINE, &insts, &inst))
+            {
                 push_clearing_early(code, &mut insts, inst);
             }
         }
@@ -109,7 +111,8 @@ fn are_flags_set_by(
 ) -> bool {
     let Some(reg) = code.operands_of(comparison)[1].reg() else { return false };
     let interferes = |inst: &&mut MachineInst| {
-        MACHINE.has(inst, OpcodeTraits::WRITES_FLAGS | OpcodeTraits::READS_FLAGS) || code.writes(inst).contains(reg)
+        MACHINE.has(inst, OpcodeTraits::WRITES_FLAGS | OpcodeTraits::READS_FLAGS)
+            || code.writes(inst).contains(reg)
     };
     let Some(source) = earlier.iter_mut().rev().take(MAX_DISTANCE).find(interferes) else { return false };
     if source.size != comparison.size || !code.writes(source).contains(reg) {

@@ -16,8 +16,8 @@ impl Syntax for X86_64 {
             Opcode::MOVE => print_move(printer, printer.code.operands_of(inst), inst.size),
             Opcode::PROLOGUE => frame::prologue(printer),
             Opcode::EPILOGUE => frame::epilogue(printer),
-insts::ASM => nilas_emit::print_asm(self, printer, inst),
-_ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
+            insts::ASM => nilas_emit::print_asm(self, printer, inst),
+            _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         }
     }
 
@@ -42,8 +42,8 @@ _ => nilas_emit::print_row(self, printer, inst, TEMPLATES),
         frame::describe(printer);
     }
 
-    fn regain_frame(&self, printer: &mut Printer, stack: nilas_isa::Address) {
-        frame::regain(printer, stack);
+    fn regain_frame(&self, printer: &mut Printer, stack_offset: i64) {
+        frame::regain(printer, stack_offset);
     }
 
     fn describe_no_frame(&self, printer: &mut Printer) {
@@ -123,9 +123,9 @@ impl OperandSyntax for X86_64 {
                     't'
                 }
             ),
-'c' => put!(*text, Cond::of(inst.variant).name()),
-'a' => put!(*text, Alu::of(inst.variant).name()),
-'s' => put!(*text, Shift::of(inst.variant).name()),
+            'c' => put!(*text, Cond::of(inst.variant).name()),
+            'a' => put!(*text, Alu::of(inst.variant).name()),
+            's' => put!(*text, Shift::of(inst.variant).name()),
             // Bit 3 keeps an inexact result from raising an exception.
             'r' => put!(*text, inst.variant | 8),
             'd' => put!(*text, if inst.size == 8 { "cqto" } else { "cltd" }),

@@ -58,9 +58,7 @@ impl Rewriter<'_> {
 
     /// It is read afresh each time, since a copy might be spilled where an overflow reaches it.
     fn secret(&mut self) -> Value {
-        let Some(template) = self.target.stack_secret() else {
-            return self.fail("this target has no stack protector", Type::I64);
-        };
+        let template = self.target.stack_secret();
         let (constraints, results) = (vec!["=r".into()], vec![Type::I64]);
         let asm = InlineAsm { template: template.into(), constraints, results, is_volatile: true };
         let asm = self.function.asms.push(asm);

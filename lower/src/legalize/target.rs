@@ -16,9 +16,7 @@ pub trait Target {
     fn abi(&self) -> &'static Abi;
 
     /// Inline assembly that loads the stack protector's secret into `$0`.
-    fn stack_secret(&self) -> Option<&'static str> {
-        None
-    }
+    fn stack_secret(&self) -> &'static str;
 
     /// The widest type that loads and stores well at any alignment, for copying memory.
     fn copy_type(&self) -> Type {

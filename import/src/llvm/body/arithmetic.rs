@@ -80,6 +80,11 @@ impl Body<'_, '_> {
 
     #[inline]
     pub(super) fn apply_binary(&mut self, op: Op, flags: Flags, left: Typed, right: Typed) -> Result<Typed> {
+        if self.types.wide_bits(left.ty).is_some()
+            && let Some(result) = self.wide_binary(op, left, right)
+        {
+            return Ok(result);
+        }
         let lane = if matches!(op, Op::Fadd | Op::Fsub | Op::Fmul | Op::Fdiv | Op::Frem) {
             self.lane_of(left, "a float", Ty::is_float)?
         } else {
@@ -98,6 +103,11 @@ impl Body<'_, '_> {
         ty: Ty,
         mut operands: [Value; 2],
     ) -> Value {
+        if ty == Ty::HALF {
+            let doubles = operands.map(|value| self.promoted(Typed { ty, value }).value);
+            let result = self.builder.apply(op, &doubles);
+            return self.round_to_half(result);
+        }
         if ty.is_odd() {
             flags &= Flags::IN_RANGE | Flags::EXACT;
             operands = self.widen_operands(op, ty, operands);
@@ -123,8 +133,8 @@ impl Body<'_, '_> {
     pub(super) fn unary(&mut self, op: Op) -> Result<Typed> {
         self.flags();
         let operand = self.typed()?;
-        if op == Op::Fneg {
-            self.lane_of(operand, "a float", Ty::is_float)?;
+        if op == Op::Fneg && self.lane_of(operand, "a float", Ty::is_float)? == Ty::HALF {
+            return Ok(self.partwise(operand.ty, [operand], |body, [half]| body.negate_half(half)));
         }
         Ok(self.partwise(operand.ty, [operand], |body, operands| body.builder.apply(op, &operands)))
     }
@@ -146,6 +156,9 @@ impl Body<'_, '_> {
             _ => return self.cursor.moved_to(position).expected("a comparison, such as `eq` or `slt`"),
         };
         let operands @ [left, _] = self.operand_pair()?;
+        if self.types.wide_bits(left.ty).is_some() {
+            return Ok(Typed { ty: Ty::I1, value: self.wide_compare(cond, operands) });
+        }
         let lane = self.lane_of(left, "an integer or a pointer", |lane| lane.is_int() || lane == Ty::PTR)?;
         let ty = self.types.with_lanes_of(Ty::I1, left.ty);
         Ok(self.partwise(ty, operands, |body, operands| body.compare(cond, lane, operands)))
@@ -169,10 +182,13 @@ impl Body<'_, '_> {
             return start.expected("a comparison, such as `oeq` or `ult`");
         }
         let operands @ [left, _] = self.operand_pair()?;
-        self.lane_of(left, "a float", Ty::is_float)?;
+        let lane = self.lane_of(left, "a float", Ty::is_float)?;
         let ty = self.types.with_lanes_of(Ty::I1, left.ty);
-        Ok(self.partwise(ty, operands, |body, [left, right]| match cond {
-            Some(cond) => body.builder.fcmp(cond, left, right),
+        Ok(self.partwise(ty, operands, |body, operands| match cond {
+            Some(cond) => {
+                let [left, right] = operands.map(|value| body.promoted(Typed { ty: lane, value }).value);
+                body.builder.fcmp(cond, left, right)
+            }
             None => body.number(Ty::I1, (word == b"true").into()),
         }))
     }

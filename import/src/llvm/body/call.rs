@@ -194,6 +194,7 @@ impl Body<'_, '_> {
     pub(super) fn send(&mut self, operand: Typed, manner: Manner, into: &mut Values) {
         match manner {
             _ if operand.ty.is_compound() => self.send_leaves(operand, into),
+            _ if operand.ty == Ty::HALF => into.push(self.send_half(operand.value)),
             Manner::SignExtend => into.push(self.extended(operand.ty, operand.value, Sign::Signed)),
             Manner::ZeroExtend => into.push(self.extended(operand.ty, operand.value, Sign::Unsigned)),
             _ => into.push(operand.value),
@@ -212,7 +213,7 @@ impl Body<'_, '_> {
                     });
                 member = self.reinterpret(frozen, carrier(leaf.ty, self.types).unwrap_or(leaf.ty));
             }
-            into.push(member.value);
+            self.send(member, Manner::Plain, into);
         }
     }
 
@@ -220,15 +221,21 @@ impl Body<'_, '_> {
     #[inline]
     fn receive(&mut self, ty: Ty, mut next: impl FnMut(&mut Self) -> Value) -> Typed {
         if !ty.is_compound() {
-            return Typed { ty, value: next(self) };
+            return self.receive_scalar(ty, &mut next);
         }
         let mut parts = Values::new();
         for leaf in self.types.leaves(ty) {
-            let carried = Typed { ty: carrier(leaf.ty, self.types).unwrap_or(leaf.ty), value: next(self) };
+            let carried = self.receive_scalar(carrier(leaf.ty, self.types).unwrap_or(leaf.ty), &mut next);
             let member = self.reinterpret(carried, leaf.ty);
             parts.extend(self.values(member));
         }
         self.assemble(ty, &parts)
+    }
+
+    #[inline]
+    fn receive_scalar(&mut self, ty: Ty, next: &mut impl FnMut(&mut Self) -> Value) -> Typed {
+        let value = next(self);
+        Typed { ty, value: if ty == Ty::HALF { self.receive_half(value) } else { value } }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Conversions, and the extension of odd widths.
 
 use super::{Body, Typed, Values};
-use crate::llvm::cursor::fail;
+use crate::llvm::cursor::{fail, refuse};
 use crate::llvm::types::Ty;
 use nilas_ir::{Flags, Inst, Op, Result, Slot, Type, Value};
 
@@ -64,6 +64,15 @@ impl Body<'_, '_> {
         self.cursor.expect_word("to")?;
         let ty = self.value_type()?;
         let (from, to) = (self.types.lane(operand.ty), self.types.lane(ty));
+        let is_wide = self.types.wide_bits(from).or(self.types.wide_bits(to)).is_some();
+        if let Some(result) = is_wide.then(|| self.wide_cast(cast, operand, ty)).flatten() {
+            return Ok(result);
+        }
+        // By way of a `double`, a wider float would be rounded twice.
+        if is_wide || to == Ty::HALF && matches!(from, Ty::FP80 | Ty::FP128) {
+            let (from, to) = (self.types.show(operand.ty), self.types.show(ty));
+            return refuse(self.position(), format_args!("this conversion from `{from}` to `{to}`"));
+        }
         let has_same_shape = match cast {
             Cast::Bits => self.types.bits(operand.ty) == self.types.bits(ty),
             _ => self.types.lanes(operand.ty) == self.types.lanes(ty),
@@ -96,7 +105,13 @@ impl Body<'_, '_> {
 
     #[inline]
     fn scalar_cast(&mut self, cast: Cast, flags: Flags, from: Typed, to: Ty) -> Value {
+        let from = self.promoted(from);
         match cast {
+            _ if to == Ty::HALF => {
+                let double = self.scalar_cast(cast, flags, from, Ty::DOUBLE);
+                self.round_to_half(double)
+            }
+            Cast::FloatToFloat if from.ty == to => from.value,
             Cast::Extend(sign) => self.resize_with(from, to, sign, flags),
             Cast::Truncate => self.resize(from, to, Sign::Unsigned),
             Cast::FloatToFloat => self.builder.fconvert(to.mach(), from.value),

@@ -10,7 +10,7 @@ use crate::llvm::types::Ty;
 use nilas_ir::{Access, Flags, Inst, Op, Result, Type, Value};
 
 /// A frame further up than this is no use to anyone, and its chain of loads would be long.
-const MAX_FRAME_DEPTH: u128 = 64;
+const MAX_FRAME_DEPTH: u128 = 128;
 
 /// An intrinsic's name without the types that end it.
 #[inline]
@@ -43,6 +43,7 @@ impl Body<'_, '_> {
     pub(super) fn intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Result<Option<Typed>> {
         let portable = match ty {
             Ty::VOID => self.action(stem, args)?.map(|()| Typed::VOID),
+            _ if self.types.wide_bits(ty).is_some() => self.wide_intrinsic(stem, ty, args),
             _ => self.lanewise_intrinsic(stem, ty, args).or_else(|| self.whole_intrinsic(stem, ty, args)),
         };
         Ok(portable.or_else(|| self.machine_intrinsic(stem, args)))
@@ -109,7 +110,10 @@ impl Body<'_, '_> {
         Some(self.assemble(ty, &parts))
     }
 
-    fn scalar_intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Option<Value> {
+    pub(super) fn scalar_intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Option<Value> {
+        if args.iter().any(|arg| arg.ty == Ty::HALF) {
+            return self.half_intrinsic(stem, ty, args);
+        }
         let values: Values = args.iter().map(|arg| arg.value).collect();
         let is_closed = args.first().is_some_and(|first| first.ty == ty);
         if is_closed

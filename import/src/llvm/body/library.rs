@@ -23,7 +23,7 @@ pub fn library_function(
         Ty::FP128 => ("f128", "tf"),
         _ => ("", "df"),
     };
-    let float = first.mach();
+    let float = if first == Ty::HALF { Type::F64 } else { first.mach() };
     let signature = match stem {
         "clear_cache" => {
             let signature = Signature::new(&[Type::PTR; 2], &[]);
@@ -67,7 +67,7 @@ impl Body<'_, '_> {
     pub(super) fn library_call_for_pair(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Option<Typed> {
         let (&[operand], "frexp" | "modf" | "sincos") = (args, stem) else { return None };
         let second = if stem == "frexp" { Ty::I32 } else { operand.ty };
-        if !operand.ty.is_float() || ty != self.types.pair(operand.ty, second) {
+        if !operand.ty.mach().is_float() || ty != self.types.pair(operand.ty, second) {
             return None;
         }
         let mut args = vec![operand];

@@ -264,7 +264,7 @@ impl Body<'_, '_> {
         let list = self.typed_as(Ty::PTR)?.value;
         self.cursor.expect(b',')?;
         let ty = self.value_type()?;
-        if ty.is_compound() {
+        if ty.is_compound() || ty == Ty::HALF {
             return refuse(self.position(), format_args!("`va_arg` of `{}`", self.types.show(ty)));
         }
         Ok(Typed { ty, value: self.builder.va_arg(ty.mach(), list) })

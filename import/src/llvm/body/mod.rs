@@ -11,6 +11,7 @@ mod cast;
 mod control;
 mod debug;
 mod exception;
+mod half;
 mod intrinsic;
 mod library;
 mod machine;
@@ -18,6 +19,7 @@ mod memory;
 mod numeric;
 mod operand;
 mod phi;
+mod wide;
 
 pub use exception::resumer;
 pub use library::library_function;

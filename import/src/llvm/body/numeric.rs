@@ -211,6 +211,7 @@ impl Body<'_, '_> {
         let bits = self.as_integer(float);
         let sign = 1u128 << (bits.ty.bits() - 1);
         let fraction_bits = match float.ty {
+            Ty::HALF => 10,
             Ty::FLOAT => 23,
             Ty::DOUBLE => 52,
             Ty::FP80 => 63,

@@ -142,6 +142,9 @@ impl<'a> Body<'_, 'a> {
             }
             return Ok(self.assemble(ty, &parts));
         }
+        if let Some(words) = self.cursor.wide_literal(self.types, ty)? {
+            return Ok(self.wide_constant(ty, &words));
+        }
         let start = self.cursor;
         match self.cursor.word() {
             b"poison" => Ok(self.each_part(ty, |body, part| body.builder.poison(part))),

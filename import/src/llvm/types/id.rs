@@ -92,6 +92,7 @@ impl Ty {
         match self {
             Ty::PTR => Type::PTR,
             Ty(..=128) => INT_HOLDERS[self.0 as usize],
+            Ty::HALF => Type::I16,
             Ty::FLOAT => Type::F32,
             Ty::DOUBLE => Type::F64,
             Ty::FP80 => Type::F80,

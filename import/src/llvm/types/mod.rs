@@ -21,6 +21,8 @@ use std::sync::Arc;
 
 /// How many scalars an aggregate or vector value may have.
 pub const MAX_PARTS: u32 = 1024;
+/// A wider integer may lie in memory, but is no value.
+const MAX_WIDE_BITS: u32 = 4096;
 const MAX_BYTES: u64 = 1 << 60;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -36,6 +38,10 @@ pub enum Shape {
     Struct {
         fields: SmallVec<[Ty; 6]>,
         is_packed: bool,
+    },
+    /// An integer wider than 128 bits, whose members are its words.
+    Wide {
+        bits: u32,
     },
     /// Only what a call cannot tell from its arguments.
     Function {
@@ -98,6 +104,12 @@ impl Types<'_> {
         let mut members = None;
         let layout = match *shape {
             Shape::Function { .. } => return None,
+            Shape::Wide { bits } => {
+                let fields = (0..bits).step_by(64).map(|start| Ty::int((bits - start).min(64))).collect();
+                let words = self.lay_out(&Shape::Struct { fields, is_packed: false })?;
+                members = words.fields;
+                Layout { parts: bits.div_ceil(64), ..self.layout(Ty::int(bits))? }
+            }
             Shape::Array { element, count } => repeat(self.layout(element)?, count),
             Shape::Vector { element, count } => {
                 let size = (u64::from(element.bits()) * count).div_ceil(8).next_power_of_two();
@@ -176,6 +188,7 @@ impl Types<'_> {
         match self.shape(ty) {
             Some(&(Shape::Array { count, .. } | Shape::Vector { count, .. })) => count,
             Some(Shape::Struct { fields, .. }) => fields.len() as u64,
+            Some(Shape::Wide { bits }) => bits.div_ceil(64).into(),
             _ => 0,
         }
     }
@@ -193,6 +206,11 @@ impl Types<'_> {
             offset: size.wrapping_mul(index),
             first_part: parts.wrapping_mul(index as u32),
         })
+    }
+
+    #[inline(always)]
+    pub fn wide_bits(&self, ty: Ty) -> Option<u32> {
+        if let Some(&Shape::Wide { bits }) = self.shape(ty) { Some(bits) } else { None }
     }
 
     /// The number of lanes of a vector.
@@ -252,6 +270,7 @@ impl Types<'_> {
     fn show_levels(&self, ty: Ty, levels: u32) -> String {
         let inner = |ty| self.show_levels(ty, levels - 1);
         match self.shape(ty) {
+            Some(Shape::Wide { bits }) => format!("i{bits}"),
             Some(_) if levels == 0 => "...".into(),
             Some(&Shape::Array { element, count }) => format!("[{count} x {}]", inner(element)),
             Some(&Shape::Vector { element, count }) => format!("<{count} x {}>", inner(element)),

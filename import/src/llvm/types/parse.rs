@@ -44,7 +44,12 @@ impl<'a> Types<'a> {
             if bits == 0 || bits > MAX_INT_BITS.into() {
                 return fail(cursor.position(), "the integer type before this has an impossible width");
             }
-            Ty(bits as u32)
+            let bits = bits as u32;
+            if (129..=super::MAX_WIDE_BITS).contains(&bits) {
+                self.intern(Shape::Wide { bits })
+            } else {
+                Ty(bits)
+            }
         } else {
             self.parse_rare(cursor)?
         };
