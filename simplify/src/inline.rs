@@ -21,8 +21,9 @@ pub const ONLY_CALLED_ONCE: u32 = 3000;
 const SLOT_ARGUMENT: u32 = 10;
 /// A caller grows by at most this much, plus twice its size.
 const GROWTH: u32 = 8000;
-/// No function grows past this by inlining, not even for `inline always`.
-pub const MAX_SIZE: u32 = 200_000;
+/// Even for `inline always`, a callee is no larger than this, and a caller grows by no more than that.
+pub const MAX_FORCED_SIZE: u32 = 20_000;
+const MAX_GROWTH: u32 = 200_000;
 const MAX_DEPTH: u32 = 12;
 const MAX_FORCED_DEPTH: u32 = 64;
 /// A larger frame is not added to a caller, which may be recursive.
@@ -50,7 +51,7 @@ impl Inliner {
     /// Starts on a function of this size.
     pub fn reset(&mut self, size: usize) {
         (self.growth, self.depth) = (0, 0);
-        self.budget = (GROWTH as usize + 2 * size).min(MAX_SIZE as usize) as u32;
+        self.budget = (GROWTH as usize + 2 * size).min(MAX_GROWTH as usize) as u32;
     }
 
     pub fn run(&mut self, unit: &mut Unit) -> bool {
@@ -117,7 +118,7 @@ impl Inliner {
             }
             _ => Some(SMALL),
         };
-        let room = if limit.is_some() { self.budget } else { MAX_SIZE };
+        let room = if limit.is_some() { self.budget } else { MAX_GROWTH };
         let is_accepted = limit.is_none_or(|limit| body.size <= limit.saturating_add(savings(f, call, body)))
             && self.growth + body.size < room
             && call_site.signature == callee.signature

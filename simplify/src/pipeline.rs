@@ -218,7 +218,7 @@ impl Passes {
                 return;
             }
             _ if info.effects.returns_twice => return,
-            Inline::Always => inline::MAX_SIZE,
+            Inline::Always => inline::MAX_FORCED_SIZE,
             _ if summary.has_one_caller => inline::ONLY_CALLED_ONCE,
             _ => MAX_INLINED_SIZE,
         };

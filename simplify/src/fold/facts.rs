@@ -34,7 +34,7 @@ impl Orders {
         const BELOW: u8 = 0b01010;
         let sets = [EQUAL, LESS, !(LESS | EQUAL), BELOW, !(BELOW | EQUAL)];
         let set = sets[cond as usize / 2];
-        Orders(if cond as usize % 2 == 0 { set } else { !set } & Orders::ALL.0)
+        Orders(if (cond as u8).is_multiple_of(2) { set } else { !set } & Orders::ALL.0)
     }
 
     fn keep(&mut self, other: Orders) {
@@ -317,7 +317,7 @@ fn chain(first: IntCond, second: IntCond) -> Option<IntCond> {
         (IntCond::Ne, _) | (_, IntCond::Ne) => None,
         _ if first == second => Some(first),
         // Of a strict order and its loose form, the strict one has the even number.
-        _ if or_equal(first) == second => Some(if first as u8 % 2 == 0 { first } else { second }),
+        _ if or_equal(first) == second => Some(if (first as u8).is_multiple_of(2) { first } else { second }),
         _ => None,
     }
 }

@@ -385,9 +385,11 @@ impl Folder<'_> {
             return self.keep(value);
         }
         let expression = self.expression(value);
-        let Fold { expressions, values, handlers, .. } = self.state;
+        let Fold { expressions, values, handlers, .. } = &mut *self.state;
+        // What an earlier optimiser computes twice, it did not want in a register all the way between.
+        let is_near = |home: HandlerId| home == self.handler || self.unit.is_raw && handlers[home].is_open;
         match expressions.entry(expression) {
-            Entry::Occupied(entry) if handlers[values[*entry.get()].home.unwrap()].is_open => {
+            Entry::Occupied(entry) if is_near(values[*entry.get()].home.unwrap()) => {
                 let earlier = *entry.get();
                 let flags = self.unit.f[value].flags;
                 self.unit.f[earlier].flags &= flags;
