@@ -117,7 +117,10 @@ impl Expectation {
             sources.iter().flat_map(|source| builds.iter().map(move |build| (source, build)))
         {
             let assembly = file.write_assembly(source, build)?;
-            let linker = toolchain.gcc().arg(&assembly).args(&peer).args(&file.directives.link_flags);
+            let flags = &file.directives.link_flags;
+let wants_lld = flags.iter().any(|flag| flag == "-fuse-ld=lld");
+let linker = if wants_lld { toolchain.gcc_with_lld() } else { toolchain.gcc() };
+let linker = linker.arg(&assembly).args(&peer).args(flags);
             let linker = linker.args(["-lm", "-pthread"]);
             let origin = || format!("{} -o {}", source.command(build), assembly.display());
             if let Some(driver) = &driver {

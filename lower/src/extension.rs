@@ -74,6 +74,11 @@ impl Lowering<'_> {
         (is_arithmetic || is_bitwise || matches!(op, Select | Sext)).then_some(())
     }
 
+    #[inline]
+    pub fn is_computed(&self, value: Value) -> Option<()> {
+        (!self.function[value].op.is_constant()).then_some(())
+    }
+
     /// Whether a load had better extend its sign, as a user wants, than extend with zeros.
     #[inline]
     pub fn extends_sign(&self, value: Value) -> Option<()> {

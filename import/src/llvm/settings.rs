@@ -62,11 +62,28 @@ impl<'a> Unit<'a> {
         let text = cursor.raw_string()?;
         match key {
             b"source_filename" => {}
-            b"datalayout" => check_data_layout(text, position)?,
+            b"datalayout" => {
+                check_data_layout(text, position)?;
+                if let Some(name) = architecture_of_layout(text) {
+                    self.state_target(name, position)?;
+                }
+            }
             // What llvmlite writes when nobody chose a target.
             b"triple" if text.is_empty() || text.starts_with("unknown") => {}
-            b"triple" => (self.arch, self.module.triple) = (Arch::of_triple(text), Some(text.into())),
+            b"triple" => self.state_target(text, position)?,
             _ => return start.expected("`triple` or `datalayout`"),
+        }
+        Ok(())
+    }
+
+    /// Takes in a triple, or the architecture that a data layout stands for. The fuller one is kept.
+    fn state_target(&mut self, triple: &str, position: Position) -> Result<()> {
+        let arch = Arch::of_triple(triple);
+        if arch.zip(self.arch).is_some_and(|(new, old)| new != old) {
+            return fail(position, "the triple and the data layout are for different targets");
+        }
+        if self.module.triple.is_none() || triple.contains('-') {
+            (self.arch, self.module.triple) = (arch, Some(triple.into()));
         }
         Ok(())
     }
@@ -151,4 +168,13 @@ fn check_data_layout(layout: &str, position: Position) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// By an entry that only one target's layout has.
+fn architecture_of_layout(layout: &str) -> Option<&'static str> {
+    layout.split('-').find_map(|entry| match entry {
+        "f80:128" => Some("x86_64"),
+        "i16:16:32" => Some("aarch64"),
+        _ => None,
+    })
 }
