@@ -9,6 +9,15 @@ impl Interpreter<'_> {
     /// A boxed record calls its allocator here, and is filled when that returns.
     pub(crate) fn make_record(&mut self, function: &Function, value: Value) -> Result<()> {
         let Member { record, variant, .. } = function[value].get();
+        if let Some(in_heap) = &self.module.records[record].in_heap {
+            let header_bytes = u64::from(nilas_ir::InHeap::HEADER_BYTES);
+            let size = header_bytes + self.module.box_layout(record, variant).size;
+            let block = self.memory.allocate(size, 8, crate::memory::Origin::Stack)?;
+            let header = in_heap.headers[usize::from(variant)] as u64;
+            self.memory.store(block, Type::I64, &Datum::known(header.into()))?;
+            self.frame_mut().define(value, Datum::address(block + header_bytes));
+            return self.fill_box(function, value, block + header_bytes);
+        }
         if let Some(allocator) = self.module.records[record].allocator {
             let size = Datum::known(self.module.box_layout(record, variant).size.into());
             return self.start_call(allocator, &Signature::new(&[Type::I64], &[Type::PTR]), vec![size]);

@@ -46,6 +46,19 @@ pub struct RecordType {
     /// A function from a size (`i64`) to that much fresh memory. With one, a record is a `ptr` to a
     /// box; without, it is held by value.
     pub allocator: Option<Symbol>,
+    /// Boxes come from a heap instead, whose refill is the `allocator`. A record is then a `ref`.
+    pub in_heap: Option<InHeap>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct InHeap {
+    pub heap: crate::HeapId,
+    /// By variant: the word before its box, which tells the collector what follows.
+    pub headers: Vec<i64>,
+}
+
+impl InHeap {
+    pub const HEADER_BYTES: u16 = 8;
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]

@@ -16,7 +16,11 @@ fn rendered_error(source: &str) -> String {
 }
 
 fn reference_examples() -> Vec<&'static str> {
-    REFERENCE.split("```mach\n").skip(1).filter_map(|rest| rest.split("```").next()).collect()
+    let pages = [REFERENCE, include_str!("../../docs/managed.md")].into_iter();
+    pages
+        .flat_map(|page| page.split("```mach\n").skip(1))
+        .filter_map(|rest| rest.split("```").next())
+        .collect()
 }
 
 #[test]

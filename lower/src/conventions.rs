@@ -142,7 +142,8 @@ impl Lowering<'_> {
     fn check_way(&self, call: Value, arguments: &Assignment) -> Result<()> {
         let is_passed = |&reg: &Reg| arguments.locations.contains(&Location::Reg(reg));
         let Some(reg) = self.lost_on_the_way(call).iter().find(is_passed) else { return Ok(()) };
-        let error = self.error(format!("the argument in `{}` would be lost in the PLT", self.register_name(reg)));
+        let error =
+            self.error(format!("the argument in `{}` would be lost in the PLT", self.register_name(reg)));
         Err(error.with_help("declare the callee `dso_local`, or call it through a pointer"))
     }
 
@@ -209,6 +210,7 @@ impl Lowering<'_> {
         self.code.operands.extend([Operand::new(root, Role::Tied(1)), Operand::new(source, Role::Use)]);
         let inst = self.inst_from(Head { opcode: Opcode::ROOT, size: 8, variant: 0 }, start);
         self.code.insts.push(inst);
+        self.code.has_root_marks = true;
         self.bind(value, root);
     }
 
@@ -232,9 +234,11 @@ impl Lowering<'_> {
         {
             if is_needed && (taken.contains(reg) || arguments.clone().any(|&at| at == Location::Reg(reg))) {
                 let name = self.register_name(reg);
-                return Err(
-                    self.error(format!("this function's frame needs `{name}`, but a convention takes it"))
-                );
+                let error =
+                    self.error(format!("this function's frame needs `{name}`, but a convention takes it"));
+                return Err(error.with_help(
+                    "its own and its callees' must preserve that register; `frame_pointer` implies it",
+                ));
             }
         }
         let frame = &mut self.code.frame;

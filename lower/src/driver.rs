@@ -93,6 +93,7 @@ fn clear(code: &mut Code) {
     code.labels.clear();
     code.sites.clear();
     code.roots.clear();
+    code.has_root_marks = false;
     code.exceptions.clear();
     code.insts.clear();
     code.operands.clear();
@@ -180,6 +181,9 @@ fn select_inst<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
             selector.bind(value, nilas_isa::VReg::new(first.index() + inst.attribute as usize));
             Some(())
         }
+        Op::ThreadLocal if selector.module.runtime.forbids_runtime_calls => {
+            return thread_local_inline(selector, value);
+        }
         Op::GetPinned | Op::SetPinned => return selector.access_pinned(value),
         Op::Freeze if inst.flags.contains(Flags::ROOT) => {
             selector.make_root(value);
@@ -189,6 +193,18 @@ fn select_inst<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
         _ => selector.lower(value).map(|reg| selector.define(value, reg)),
     };
     selected.ok_or_else(|| selector.unsupported())
+}
+
+fn thread_local_inline<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
+    let start = selector.code.insts.len();
+    let reg = selector.lower(value).ok_or_else(|| selector.unsupported())?;
+    selector.define(value, reg);
+    let machine = selector.isa.machine();
+    if selector.code.insts[start..].iter().any(|inst| machine.has(inst, nilas_isa::OpcodeTraits::CALLS)) {
+        let error = selector.error("this thread-local needs a call, but the module says `no_runtime_calls`");
+        return Err(error.with_help("add the line `program`, if the code is for an executable"));
+    }
+    Ok(())
 }
 
 fn select_exit<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<Exit> {

@@ -101,7 +101,7 @@ impl Places {
 
 /// Removes the `ROOT` instructions, which do nothing. The result is no longer fit for the checker.
 pub fn drop_root_marks(code: &mut Code) {
-    if !code.insts.iter().any(|inst| inst.opcode == Opcode::ROOT) {
+    if !code.has_root_marks {
         return;
     }
     for block in code.blocks.values_mut() {
@@ -110,6 +110,17 @@ pub fn drop_root_marks(code: &mut Code) {
             if code.insts[index].opcode != Opcode::ROOT {
                 code.insts[kept] = code.insts[index];
                 kept += 1;
+            } else if kept > block.insts.start as usize {
+                // For the debugger, what filled the register now defines the root.
+                let root = code.operands[code.insts[index].operands.start as usize];
+                if let Some(Operand::Reg(result)) =
+                    code.operands[code.insts[kept - 1].operands.range()].first_mut()
+                    && let Operand::Reg(root) = root
+                    && !result.role.is_use()
+                    && result.reg == root.reg
+                {
+                    result.vreg = root.vreg;
+                }
             }
         }
         block.insts.end = kept as u32;

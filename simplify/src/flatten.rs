@@ -6,8 +6,8 @@
 use crate::edit;
 use crate::unit::Unit;
 use nilas_ir::{
-    Access, BoxedLeaf, CallId, CallSite, Function, HandlerId, Inst, Member, Module, Op, Param, Signature,
-    Symbol, SymbolKind, Type, Value, ValueList,
+    Access, BoxedLeaf, CallId, CallSite, Function, HandlerId, InHeap, Inst, Member, Module, Op, Param,
+    Signature, Symbol, SymbolKind, Type, Value, ValueList,
 };
 use rustc_hash::FxHashMap;
 
@@ -242,7 +242,14 @@ impl Flattener<'_> {
     }
 
     fn address(&mut self, pointer: Value, leaf: BoxedLeaf) -> Value {
-        self.emit(Inst::new(Op::Offset, Type::PTR, &[pointer]).with(leaf.offset as i64))
+        self.displaced(pointer, leaf.offset as i64)
+    }
+
+    fn displaced(&mut self, mut pointer: Value, bytes: i64) -> Value {
+        if self.f[pointer].ty == Type::REF {
+            pointer = self.emit(Inst::new(Op::Bitcast, Type::PTR, &[pointer]));
+        }
+        self.emit(Inst::new(Op::Offset, Type::PTR, &[pointer]).with(bytes))
     }
 
     fn load(&mut self, pointer: Value, leaf: BoxedLeaf) -> Value {
@@ -250,16 +257,31 @@ impl Flattener<'_> {
         self.emit(Inst::new(Op::Load, leaf.ty, &[address]).with(Access::PLAIN))
     }
 
+    fn new_box(&mut self, member: Member, allocator: Symbol, size: u64) -> Value {
+        let in_heap = self.module.records[member.record].in_heap.as_ref();
+        let (site, header_bytes) = match in_heap {
+            Some(in_heap) => (self.module.allocation_site(in_heap.heap), InHeap::HEADER_BYTES),
+            None => (CallSite::new(Signature::new(&[Type::I64], &[Type::PTR])), 0),
+        };
+        let operands = [
+            self.f.constant(Inst::new(Op::Symbol, Type::PTR, &[]).with(allocator)),
+            self.f.int(Type::I64, i128::from(size) + i128::from(header_bytes)),
+        ];
+        let (ty, list) = (site.signature.results[0].ty, self.f.list(&operands));
+        let site = self.f.calls.push(site);
+        let pointer = self.emit(Inst { list, ..Inst::new(Op::Call, ty, &[]).with(site) });
+        if let Some(in_heap) = in_heap {
+            let header = self.f.int(Type::I64, in_heap.headers[usize::from(member.variant)].into());
+            let address = self.displaced(pointer, -i64::from(header_bytes));
+            self.emit(Inst::new(Op::Store, Type::VOID, &[address, header]).with(Access::PLAIN));
+        }
+        pointer
+    }
+
     fn allocate(&mut self, record: &Inst, allocator: Symbol) -> Value {
         let member: Member = record.get();
         let layout = self.module.box_layout(member.record, member.variant);
-        let operands = [
-            self.f.constant(Inst::new(Op::Symbol, Type::PTR, &[]).with(allocator)),
-            self.f.int(Type::I64, layout.size.into()),
-        ];
-        let site = self.f.calls.push(CallSite::new(Signature::new(&[Type::I64], &[Type::PTR])));
-        let list = self.f.list(&operands);
-        let pointer = self.emit(Inst { list, ..Inst::new(Op::Call, Type::PTR, &[]).with(site) });
+        let pointer = self.new_box(member, allocator, layout.size);
         let has_tag = self.module.records[member.record].has_tag();
         let tag = has_tag
             .then(|| (BoxedLeaf { ty: Type::I32, offset: 0 }, self.f.int(Type::I32, member.variant.into())));

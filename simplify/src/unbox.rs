@@ -94,8 +94,9 @@ impl Unboxer {
             for &edge in cfg.predecessors(target) {
                 let pairs =
                     f.edge_args(&f[edge.handler].edges[edge.edge as usize]).iter().zip(f.params(target));
-                let pairs =
-                    pairs.filter(|&(&arg, _)| f[arg].ty == Type::PTR || f[arg].ty.as_record().is_some());
+                let pairs = pairs.filter(|&(&arg, _)| {
+                    matches!(f[arg].ty, Type::PTR | Type::REF) || f[arg].ty.as_record().is_some()
+                });
                 self.by_arg.extend(pairs.map(|(&arg, &param)| Flow { arg, param, edge, target }));
             }
         }

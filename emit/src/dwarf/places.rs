@@ -227,6 +227,9 @@ impl State {
             }
             (Phase::After, ..) => {
                 self.overwrite(written(operands), changed);
+                if !code.sites.is_empty() {
+                    self.forget_moved(code, inst, changed);
+                }
                 if machine.has(inst, OpcodeTraits::SPILLS) {
                     for operand in operands {
                         let Operand::Spilled { slot, .. } = *operand else { continue };
@@ -241,6 +244,18 @@ impl State {
                 }
             }
         }
+    }
+
+    /// After a safepoint, a copy that the collector was not told of points to where its object was.
+    fn forget_moved(&mut self, code: &Code, inst: &MachineInst, changed: &mut impl FnMut(VReg)) {
+        let Some(safepoint) = code.site_of(inst).and_then(|site| code.sites[site].safepoint()) else {
+            return;
+        };
+        let is_listed = |place| match place {
+            Place::Reg(reg) => safepoint.registers.contains(reg),
+            Place::Slot(slot) => safepoint.slots.contains(&slot),
+        };
+        self.forget(changed, |it| code.roots.contains(it.value) && !is_listed(it.place));
     }
 
     #[inline]

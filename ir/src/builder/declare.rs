@@ -159,9 +159,11 @@ impl Module {
 
     /// The type of this record type's values: a `ptr` if they are boxed.
     pub fn record_value_type(&self, id: RecordId) -> Option<Type> {
-        self.records
-            .get(id)
-            .map(|record| if record.allocator.is_some() { Type::PTR } else { Type::record(id) })
+        self.records.get(id).map(|record| match record.allocator {
+            Some(_) if record.in_heap.is_some() => Type::REF,
+            Some(_) => Type::PTR,
+            None => Type::record(id),
+        })
     }
 
     /// How messages write a type.

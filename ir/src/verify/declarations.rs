@@ -72,7 +72,9 @@ fn check_record(module: &Module, record: &RecordType, earlier: &[usize]) -> Resu
             "the record type `{name}` has more than {MAX_RECORD_PARTS} parts"
         );
     }
-    if let Some(allocator) = record.allocator {
+    if let Some(in_heap) = &record.in_heap {
+        super::runtime::check_boxes(module, record, in_heap)?;
+    } else if let Some(allocator) = record.allocator {
         let signature = declaration(module, allocator)?.as_function().map(|info| &info.signature);
         if signature != Some(&Signature::new(&[Type::I64], &[Type::PTR])) {
             let error = refuse!("the allocator of `{name}` must be a function from `i64` to `ptr`");

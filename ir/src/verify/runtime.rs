@@ -3,8 +3,9 @@
 use super::declarations::{check_alignment, check_function};
 use super::{refuse, require};
 use crate::{
-    CallSite, Convention, ConventionId, Function, Heap, Inst, MapField, MapGroup, MapItem, Module, Op,
-    Passing, Preserved, Quantity, Register, Result, Safepoint, Signature, StackMap, StackMapId, Type,
+    CallSite, Convention, ConventionId, Function, Heap, InHeap, Inst, MapField, MapGroup, MapItem, Module,
+    Op, Passing, Preserved, Quantity, RecordType, Register, Result, Safepoint, Signature, StackMap,
+    StackMapId, Type,
 };
 
 pub(super) fn check_runtime(module: &Module) -> Result<()> {
@@ -97,6 +98,17 @@ fn check_heap(module: &Module, heap: &Heap) -> Result<()> {
     });
     require!(is_fit, "a refill takes an `i64` or nothing, and has no result");
     require!(heap.merged_bytes <= Heap::MAX_OBJECT_BYTES, "at most 2^24 bytes are allocated at once");
+    Ok(())
+}
+
+pub(super) fn check_boxes(module: &Module, record: &RecordType, in_heap: &InHeap) -> Result<()> {
+    let heap = module.runtime.heaps.get(in_heap.heap).ok_or_else(|| refuse!("there is no such heap"))?;
+    let name = &record.name;
+    require!(record.allocator == Some(heap.refill), "the allocator of `{name}` must be its heap's refill");
+    require!(in_heap.headers.len() == record.variants.len(), "each variant of `{name}` needs a header");
+    if heap.offset != InHeap::HEADER_BYTES {
+        return Err(refuse!("the heap of `{name}` needs `offset 8`, for the header").or_at(heap.position));
+    }
     Ok(())
 }
 

@@ -26,6 +26,8 @@ pub struct Code {
     pub strings: PrimaryMap<StringId, String>,
     pub labels: LabelTable,
     pub sites: PrimaryMap<crate::SiteId, crate::Site>,
+    /// Whether some instruction is a `ROOT`.
+    pub has_root_marks: bool,
     /// The values that a collector may move.
     pub roots: cranelift_entity::EntitySet<VReg>,
     pub exceptions: crate::Exceptions,

@@ -3,8 +3,8 @@
 //! Allocations in one handler become one if nothing between them could look at the heap's pointer.
 
 use nilas_ir::{
-    Access, CallId, CallSite, Catch, Edge, Flags, Function, HandlerId, Heap, HeapId, HeapObject, Inst,
-    IntCond, Module, Op, Position, Register, Signature, Type, Value,
+    Access, CallId, CallSite, Catch, Edge, Function, HandlerId, Heap, HeapId, HeapObject, Inst, IntCond,
+    Module, Op, Position, Register, Signature, Type, Value,
 };
 
 pub(super) fn expand(module: &Module, function: &mut Function) {
@@ -13,13 +13,20 @@ pub(super) fn expand(module: &Module, function: &mut Function) {
     }
     for handler in function.handlers.keys() {
         if function.body(handler).iter().any(|&value| heap_of(function, value).is_some()) {
-            Expander { module, function, current: handler, position: Position::NONE }.handler();
+            Expander { module, function, current: handler, position: Position::NONE, granted: Vec::new() }
+                .handler();
         }
     }
 }
 
 fn heap_of(function: &Function, value: Value) -> Option<HeapId> {
     (function[value].op == Op::Call).then(|| function.calls[function[value].get::<CallId>()].heap()).flatten()
+}
+
+struct Granted {
+    call: Value,
+    pointer: Register,
+    offset: i64,
 }
 
 struct Catching {
@@ -40,6 +47,8 @@ struct Expander<'a> {
     function: &'a mut Function,
     current: HandlerId,
     position: Position,
+    /// The allocations of the current group that are still to come, last first.
+    granted: Vec<Granted>,
 }
 
 impl Expander<'_> {
@@ -48,7 +57,7 @@ impl Expander<'_> {
         let mut edges = std::mem::take(&mut self.function[self.current].edges);
         let catching = self.take_catching(&mut body);
         for (index, &value) in body.iter().enumerate() {
-            if let Some(heap) = heap_of(self.function, value) {
+            if let Some(heap) = heap_of(self.function, value).filter(|_| self.granted.is_empty()) {
                 let group = self.group(heap, &body[index..]);
                 self.allocate(&self.module.runtime.heaps[heap], &group, None);
             }
@@ -103,7 +112,7 @@ impl Expander<'_> {
         group
     }
 
-    /// Takes the room for a group, the first at the top, and makes each call the reference to its object.
+    /// Takes the room for a group, the first at the top.
     fn allocate(&mut self, heap: &Heap, group: &[Value], catching: Option<(&Around, Edge)>) {
         self.position = self.function.position(group[0]);
         let objects: Vec<HeapObject> = group.iter().rev().map(|&call| self.object(call)).collect();
@@ -133,12 +142,20 @@ impl Expander<'_> {
         self.current = done;
         let mut offset = i64::from(heap.offset);
         for (&call, object) in group.iter().rev().zip(objects) {
-            let position = self.function.position(call);
-            let address = self.displaced(heap.pointer, offset);
-            self.function[call] =
-                Inst { position, ..Inst::new(Op::Freeze, Type::REF, &[address]).with_flags(Flags::ROOT) };
+            self.granted.push(Granted { call, pointer: heap.pointer, offset });
             offset += i64::from(object.size);
         }
+    }
+
+    /// Keeps an instruction. An allocation, whose room has been taken, becomes the reference to that.
+    fn keep(&mut self, value: Value) {
+        if let Some(Granted { pointer, offset, .. }) = self.granted.pop_if(|next| next.call == value) {
+            self.position = self.function.position(value);
+            let address = self.displaced(pointer, offset);
+            self.function[value] =
+                Inst { position: self.position, ..Inst::new(Op::Freeze, Type::REF, &[address]) };
+        }
+        self.function.handlers[self.current].body.push(value, &mut self.function.lists);
     }
 
     fn call_refill(&mut self, heap: &Heap, first: Value, objects: Vec<HeapObject>, bytes: i64) {
@@ -157,10 +174,6 @@ impl Expander<'_> {
     fn displaced(&mut self, register: Register, bytes: i64) -> Value {
         let base = self.append(Inst::new(Op::GetPinned, Type::PTR, &[]).with(register));
         if bytes == 0 { base } else { self.append(Inst::new(Op::Offset, Type::PTR, &[base]).with(bytes)) }
-    }
-
-    fn keep(&mut self, value: Value) {
-        self.function.handlers[self.current].body.push(value, &mut self.function.lists);
     }
 
     fn append(&mut self, inst: Inst) -> Value {

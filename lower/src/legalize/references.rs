@@ -65,6 +65,9 @@ struct Derived {
     /// `None` for a value that is not derived.
     base: PackedOption<Value>,
     steps: u8,
+    /// For an integer that is computed from a derived value: the same, behind a `freeze`. Later epochs use
+    /// that, since lowering might otherwise compute it there, from operands that have not all moved.
+    settled: PackedOption<Value>,
     /// Its latest copy, and the epoch in which that is good.
     copy: Value,
     epoch: u32,
@@ -123,9 +126,9 @@ impl Deriver<'_> {
         (self.current, self.epoch) = (handler, self.epoch + 1);
         let body = self.function[handler].body.take().as_slice(&self.function.lists).to_vec();
         self.position = self.function.position(body[0]);
-        for param in self.function.params(handler).to_vec() {
-            if self.meetings.contains(param) {
-                self.split_param(param);
+        for index in 0..self.function.params(handler).len() {
+            if self.meetings.contains(self.function.params(handler)[index]) {
+                self.split_param(index);
             }
         }
         for value in body {
@@ -145,7 +148,7 @@ impl Deriver<'_> {
     fn instruction(&mut self, value: Value) {
         let inst = self.function[value];
         if inst.op == Op::Select && self.meetings.contains(value) {
-            let [condition, yes, no] = inst.args;
+            let (condition, [_, yes, no]) = (self.fresh(inst.args[0]), inst.args);
             let ([yes_base, yes_distance], [no_base, no_distance]) = (self.split(yes), self.split(no));
             let base = self.append(Inst::new(Op::Select, Type::REF, &[condition, yes_base, no_base]));
             let distance =
@@ -163,9 +166,21 @@ impl Deriver<'_> {
                 let distance = self.distance(base, address);
                 return self.define_from(value, base, distance);
             }
-            self.derived[value] = Derived { base: base.into(), steps, copy: value, epoch: self.epoch };
+            self.derived[value] =
+                Derived { base: base.into(), steps, copy: value, epoch: self.epoch, settled: None.into() };
         }
         self.keep(value);
+        let is_fleeting = |&operand: &Value| self.derived[operand].epoch == self.epoch;
+        if inst.ty.is_int()
+            && !inst.op.is(Traits::READS)
+            && self.function.operands(value).iter().any(is_fleeting)
+        {
+            // A rule may look through one `freeze`.
+            let settled =
+                (0..2).fold(value, |inner, _| self.append(Inst::new(Op::Freeze, inst.ty, &[inner])));
+            self.derived[value] =
+                Derived { settled: settled.into(), epoch: self.epoch, ..Derived::default() };
+        }
         if inst.op == Op::Call
             && self.module.runtime.map_of(&self.function.calls[inst.get::<CallId>()]).is_some()
         {
@@ -187,7 +202,7 @@ impl Deriver<'_> {
     fn fresh(&mut self, value: Value) -> Value {
         let derived = self.derived[value];
         if derived.base.is_none() {
-            return value;
+            return derived.settled.expand().filter(|_| derived.epoch != self.epoch).unwrap_or(value);
         }
         if derived.epoch != self.epoch {
             let mut inst = self.function[value];
@@ -223,16 +238,17 @@ impl Deriver<'_> {
         };
         self.keep(value);
         for (copy, steps) in [(start, 1), (value, 2)] {
-            self.derived[copy] = Derived { base: base.into(), steps, copy, epoch: self.epoch };
+            self.derived[copy] =
+                Derived { base: base.into(), steps, copy, epoch: self.epoch, settled: None.into() };
         }
     }
 
     /// The base takes the parameter's place, and the distance is a new last parameter.
-    fn split_param(&mut self, param: Value) {
+    fn split_param(&mut self, index: usize) {
         let base = self.function.insts.push(Inst::new(Op::Param, Type::REF, &[]));
         self.meetings.insert(base);
         let params = self.function.handlers[self.current].params.as_mut_slice(&mut self.function.lists);
-        *params.iter_mut().find(|it| **it == param).expect("it is this handler's") = base;
+        let param = std::mem::replace(&mut params[index], base);
         let distance = self.function.add_param(self.current, Type::I64);
         self.define_from(param, base, distance);
     }

@@ -133,6 +133,7 @@ impl World {
                     name: format!("r{index}"),
                     variants,
                     allocator: (index == boxed).then_some(allocator),
+                    in_heap: None,
                 };
                 world.records.push(module.declare_record(record)?);
             }

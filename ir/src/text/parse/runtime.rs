@@ -4,8 +4,8 @@ use super::input::Input;
 use crate::text::lexer::{Kind, Token};
 use crate::text::scalar_named;
 use crate::{
-    CallSite, Cell, Convention, ConventionId, Heap, HeapId, MapField, MapGroup, MapItem, Module,
-    NamedRegister, Preserved, Quantity, Register, Result, StackCheck, StackMap, StackMapId, Type,
+    CallSite, Cell, Convention, ConventionId, Heap, HeapId, InHeap, MapField, MapGroup, MapItem, Module,
+    NamedRegister, Preserved, Quantity, Register, Result, StackCheck, StackMap, StackMapId, Symbol, Type,
 };
 
 /// More than the registers of all targets together.
@@ -248,6 +248,26 @@ impl<'s> Input<'s> {
             others.push(name);
         }
         Err(token.error(format!("there is no {noun} `{written}`")).suggesting("", written, others))
+    }
+
+    /// The `boxed @allocator` or `boxed HEAP` that may follow a record type's name.
+    pub fn boxing(&mut self, module: &Module) -> Result<(Option<Symbol>, Option<InHeap>)> {
+        if !self.eat_word("boxed") {
+            return Ok((None, None));
+        }
+        if !self.is(Kind::Word) {
+            return Ok((Some(self.symbol(module)?), None));
+        }
+        let heap = self.heap(module)?;
+        Ok((Some(module.runtime.heaps[heap].refill), Some(InHeap { heap, headers: Vec::new() })))
+    }
+
+    /// The `header N` that follows each variant of a record in a heap.
+    pub fn header(&mut self, module: &Module, in_heap: &mut Option<InHeap>) -> Result<()> {
+        let Some(InHeap { headers, .. }) = in_heap else { return Ok(()) };
+        self.expect_word("header")?;
+        headers.push(self.untyped_number(module, "a number")?.bits(Type::I64)? as i64);
+        Ok(())
     }
 
     /// Takes the next attribute of a call if it is `map` or `note`.

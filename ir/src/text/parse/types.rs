@@ -191,13 +191,15 @@ impl<'s> Input<'s> {
 
     pub fn record_item(&mut self, module: &mut Module) -> Result<()> {
         let (token, name) = (self.peek(), self.new_type_name()?);
-        let allocator = if self.eat_word("boxed") { Some(self.symbol(module)?) } else { None };
-        let record = RecordType { name: name.into(), variants: Vec::new(), allocator };
+        let (allocator, mut in_heap) = self.boxing(module)?;
+        let record =
+            RecordType { name: name.into(), variants: Vec::new(), allocator, in_heap: in_heap.clone() };
         let id = module.declare_record(record).map_err(|error| error.or_at(token.position()))?;
         self.names.types.insert(name, Named::Record(id));
         let mut variants = Vec::new();
         if self.is(Kind::OpenParen) {
             variants.push(self.variant(module, name)?);
+            self.header(module, &mut in_heap)?;
         } else {
             self.expect(Kind::OpenBrace, "`{` and variants, or `(` and fields")?;
             while self.has_more(Kind::CloseBrace)? {
@@ -205,6 +207,7 @@ impl<'s> Input<'s> {
                 let name = self
                     .new_name("variant", |names, name| names.variants.insert((id, name), index).is_some())?;
                 variants.push(self.variant(module, name)?);
+                self.header(module, &mut in_heap)?;
             }
         }
         let holds_itself =
@@ -213,7 +216,7 @@ impl<'s> Input<'s> {
             let help = format!("box it: `record {name} boxed @allocator ...`");
             return Err(token.error(format!("`{name}` holds itself by value")).with_help(help));
         }
-        module.records[id].variants = variants;
+        (module.records[id].variants, module.records[id].in_heap) = (variants, in_heap);
         Ok(())
     }
 

@@ -99,8 +99,8 @@ impl<'m> Printer<'m> {
             writeln!(out, "program")?;
         }
         module.assembly.iter().try_for_each(|text| writeln!(out, "asm {}", quoted(text.as_bytes())))?;
-        self.types(out)?;
         self.runtime(out)?;
+        self.types(out)?;
         self.source(out)?;
         for (keyword, hooks) in [("constructor", &module.constructors), ("destructor", &module.destructors)] {
             for hook in hooks {

@@ -80,7 +80,13 @@ impl Printer<'_> {
     fn record_item(&self, out: &mut Formatter, id: RecordId, record: &RecordType) -> Result {
         let names = &self.names.records[id.index()];
         write!(out, "record {}", names.name)?;
-        if let Some(allocator) = record.allocator {
+        let header = |index: usize| {
+            let header = record.in_heap.as_ref().and_then(|it| it.headers.get(index));
+            header.map_or_else(String::new, |header| format!(" header {header}"))
+        };
+        if let Some(in_heap) = &record.in_heap {
+            write!(out, " boxed {}", self.runtime_names.heaps[in_heap.heap.index()])?;
+        } else if let Some(allocator) = record.allocator {
             write!(out, " boxed {}", self.symbol(allocator))?;
         }
         let variants = record.variants.iter().zip(&names.variants);
@@ -91,11 +97,11 @@ impl Printer<'_> {
             .to_string()
         };
         if record.variants.len() == 1 && record.variants[0].name == record.name {
-            return variants.map(fields).try_for_each(|fields| writeln!(out, "({fields})"));
+            return variants.map(fields).try_for_each(|fields| writeln!(out, "({fields}){}", header(0)));
         }
-        let variants = variants.map(|variant| match fields(variant) {
-            fields if fields.is_empty() => variant.1.name.clone(),
-            fields => format!("{}({fields})", variant.1.name),
+        let variants = variants.enumerate().map(|(index, variant)| match fields(variant) {
+            fields if fields.is_empty() => variant.1.name.clone() + &header(index),
+            fields => format!("{}({fields}){}", variant.1.name, header(index)),
         });
         writeln!(out, " {{ {} }}", commas(variants))
     }
