@@ -1,0 +1,31 @@
+(* Arguments past the registers, tail calls, methods, C functions and marshalled code. *)
+
+let[@inline never] rec rotate n a b c d e f g h i j k l m =
+  if n = 0 then [ a; b; c; d; e; f; g; h; i; j; k; l; m ] else turn (n - 1) b c d e f g h i j k l m a
+
+and[@inline never] turn n a b c d e f g h i j k l m = rotate n a b c d e f g h i j k l (m ^ "")
+
+external weigh :
+  (int[@untagged]) -> int -> int -> int -> int -> int -> (int32[@unboxed]) -> (float[@unboxed]) -> string ->
+  (float[@unboxed]) = "unused" "weigh"
+
+external call_back : (int -> int list) -> int -> int list = "call_back"
+
+class counter start =
+  object (self)
+    val mutable count = start
+    method add n = count <- count + n; self
+    method count = count
+  end
+
+let () =
+  print_endline (String.concat "" (rotate 1_000_003 "a" "b" "c" "d" "e" "f" "g" "h" "i" "j" "k" "l" "m"));
+  let partial = Sys.opaque_identity rotate 2 "1" "2" "3" "4" "5" "6" "7" "8" "9" "10" "11" in
+  print_endline (String.concat " " (partial "12" "13"));
+  Printf.printf "%g\n" (weigh 1 2 3 4 5 6 (-7l) 0.5 "eight");
+  Printf.printf "%d\n" (List.length (call_back (fun n -> Gc.minor (); List.init n Fun.id) 10_000));
+  print_endline (try ignore (call_back (fun _ -> raise Exit) 0); "returned" with Exit -> "raised through C");
+  Printf.printf "%d\n" (((new counter 1)#add 2)#add 3)#count;
+  let step = Sys.opaque_identity 5 in
+  let copy : int -> int = Marshal.(from_string (to_string (fun n -> n * step) [ Closures ]) 0) in
+  Printf.printf "%d\n" (copy 8)
