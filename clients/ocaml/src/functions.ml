@@ -98,6 +98,13 @@ let operation scope position operation values =
       Nothing
   | _ -> Operations.translate body operation values
 
+(* Forcing a lazy value tests for an integer, and then switches on the tag. nilas may reuse an earlier test, but
+   since then the collector may have replaced the forced block by its integer. That gets a tag outside the
+   table, and is its own value, as a block with tag 0 is. *)
+let is_lazy_tag = function
+  | Cop (Casr, [ Cop (Cextcall ("caml_obj_tag", _, _, _), _, _); _ ], _) -> true
+  | _ -> false
+
 (* A path that ends with a value, and is still to be given its exit. *)
 type open_end = { last : handler; value : value }
 
@@ -225,8 +232,9 @@ and switch scope place position e table cases =
   let case key index = Printf.sprintf "%d => %s" key (edge body handlers.(index) []) in
   let arms = Array.to_list (Array.mapi case table) in
   locate body position;
-  statement body [ "switch "; text key; " { "; Spelling.list arms; ", else => "; outside.label; " }" ];
-  aside body outside (fun () -> leave body [ "unreachable" ]);
+  statement body [ "switch "; text key; " { "; Spelling.list arms; ", else => "; edge body outside []; " }" ];
+  aside body outside (fun () ->
+      if is_lazy_tag e then jump body handlers.(table.(0)) [] else leave body [ "unreachable" ]);
   let write index (e, _) = if handlers.(index).is_reached then arm scope place handlers.(index) e else [] in
   join body (List.concat (Array.to_list (Array.mapi write cases)))
 

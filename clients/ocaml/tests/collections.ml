@@ -31,7 +31,16 @@ let walks_a_moving_string () =
   done;
   Digest.to_hex (Digest.bytes text)
 
+(* The collection replaces the block by the integer in it. *)
+let[@inline never] force_twice cell =
+  if Obj.is_block (Obj.repr cell) then (
+    let first = Lazy.force cell in
+    Gc.minor ();
+    first + Lazy.force cell)
+  else 0
+
 let () =
+  Printf.printf "%d\n" (force_twice (lazy (Sys.opaque_identity 21)));
   Gc.set { (Gc.get ()) with minor_heap_size = 4096 };
   Printf.printf "%d\n" (sum (build 16));
   Printf.printf "%d\n" (List.fold_left ( + ) 0 (List.init 5000 many_roots));
