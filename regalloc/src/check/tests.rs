@@ -2,7 +2,8 @@
 
 use super::*;
 use nilas_isa::{
-    Block, Exit, FrameSlotId, OpcodeInfo, Reg, RegClass, RegisterFile, STACK_ALIGN, Span, VRegInfo,
+    Block, Exit, FrameSlotId, OpcodeInfo, Reg, RegClass, RegisterFile, STACK_ALIGN, Safepoint, Site, Span,
+    VRegInfo,
 };
 
 const ADD: Opcode = Opcode(Opcode::FIRST_ROW);
@@ -91,9 +92,17 @@ fn unallocated(first_total: u32) -> Code {
     }
     let entry = inst(code, Opcode::ENTRY, &[at(START, Role::Def, 0), at(STEP, Role::Def, 1)]);
     add_block(code, &[], &[entry], &[(1, &[first_total])]);
+    let site = code.sites.push(Site::Safepoint(Safepoint {
+        map: nilas_ir::StackMapId::from_u32(0),
+        mapped: [Reg(SAVED)].into(),
+        note: None,
+        objects: Vec::new(),
+        registers: Reg(SAVED).into(),
+        slots: Vec::new(),
+    }));
     let body = [
         inst(code, ADD, &[free(SUM, Role::Tied(1)), free(TOTAL, Role::Use), free(STEP, Role::UseOrSlot)]),
-        inst(code, CALL, &[Operand::Clobbers(RegSet::range(Reg(0), Reg(2)))]),
+        inst(code, CALL, &[Operand::Clobbers(RegSet::range(Reg(0), Reg(2))), Operand::Site(site)]),
         inst(
             code,
             OTHER,
@@ -256,4 +265,12 @@ fn broken_frames() {
     finds("disagree", |it| it.code.blocks[BlockId::from_u32(2)].has_frame = false);
     finds("not saved", |it| it.code.frame.saved = RegSet::EMPTY);
     finds("overlaps", |it| it.code.frame.outgoing_bytes = 8);
+}
+
+#[test]
+fn a_root_lasts_only_where_the_stack_map_lists_it() {
+    let mut listed = Sample::new();
+    listed.code.roots.insert(VReg::from_u32(SUM));
+    listed.verdict().unwrap();
+    finds("holds nothing", |sample| _ = sample.code.roots.insert(VReg::from_u32(STEP)));
 }
