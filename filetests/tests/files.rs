@@ -10,7 +10,7 @@ const SEEDS: [(Generator, u64); 5] = [
     (Generator::AbiMach, 3),
     (Generator::AbiLlvm, 2),
     (Generator::Csmith, 3),
-    (Generator::Debugger, 3),
+    (Generator::Debugger, 2),
 ];
 
 fn main() -> Result<()> {

@@ -3,8 +3,8 @@
 use super::Subject;
 use super::chunk::{Chunk, Edge, Hole, Moment};
 use super::entries::{Attr, Shape};
+use super::holdings::{Place, holding_of};
 use super::locate::{Locator, Source};
-use super::places::{Place, holding_of};
 use super::timeline::Timeline;
 use super::unit::function_entry;
 use nilas_ir::Symbol;
@@ -86,8 +86,9 @@ fn known_value(
     }
     let survivors = &timeline.survivors[timeline.survivors.partition_point(|&(call, _)| call < index)..];
     let mut holdings = survivors.iter().take_while(|&&(call, _)| call == index).map(|&(_, holding)| holding);
-    if let Some(holding) = holdings.find(|holding| holding.value == value && holding.bytes >= info.bytes) {
-        return locator.read(Source::Held(holding.place));
+    if let Some(holding) = holdings.find(|holding| holding.value() == value && holding.bytes() >= info.bytes)
+    {
+        return locator.read(Source::Held(holding.place()));
     }
     let own = tracker
         .values

@@ -34,13 +34,15 @@ pub fn splice(
         let site = printed.inst.map_or(row.unwrap_or(tracker.sites.start), |inst| tracker.sites.of(inst));
         let goes_on =
             |row: Site| row.location.line == site.location.line && row.is_statement >= site.is_statement;
-        if Some(index) == body_start || !previous.is_some_and(goes_on) {
+        // A cold part has no prologue, and a debugger must not guess one.
+        let is_start = [body_start, listing.split].contains(&Some(index));
+        if is_start || !previous.is_some_and(goes_on) {
             let line = site.location.line;
             put!(*text, "\t.loc ", unit.file_number(line.file), ' ', line.number, ' ', line.column);
             if previous.is_none_or(|row| row.is_statement != site.is_statement) {
                 put!(*text, " is_stmt ", u8::from(site.is_statement));
             }
-            put!(*text, if Some(index) == body_start { " prologue_end\n" } else { "\n" });
+            put!(*text, if is_start { " prologue_end\n" } else { "\n" });
             row = Some(site);
         }
         put!(*text, &plain[from..to]);

@@ -4,7 +4,8 @@
 //! disagree on whether it is signed, so no operation here depends on that.
 
 use super::chunk::{Chunk, Hole, Moment, Target};
-use super::places::{Place, arrival};
+use super::holdings::Place;
+use super::places::arrival;
 use super::timeline::Timeline;
 use super::{Locals, Subject};
 use cranelift_entity::EntityRef;
@@ -201,7 +202,9 @@ impl<'a> Locator<'a> {
         let holding = register
             .and_then(|register| self.timeline.values.at(register.index(), self.moment, &mut self.until));
         match (holding, argument) {
-            (Some(holding), _) if u32::from(holding.bytes) >= ty.bytes() => Some(Source::Held(holding.place)),
+            (Some(holding), _) if u32::from(holding.bytes()) >= ty.bytes() => {
+                Some(Source::Held(holding.place()))
+            }
             (_, Some(argument)) if !argument.is_copy => match argument.location {
                 Location::Reg(reg) => Some(Source::Entry(reg)),
                 Location::Stack(offset) => self.has_stack().then_some(Source::Incoming(offset)),

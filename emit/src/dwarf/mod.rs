@@ -11,6 +11,7 @@
 mod calls;
 mod chunk;
 mod entries;
+mod holdings;
 mod instance;
 mod lines;
 mod locate;
@@ -101,7 +102,7 @@ impl Listing {
 impl Tracker {
     /// The code must have its registers and its frame.
     pub fn new(assembly: &Assembly, trail: &Trail, code: &Code, values: ValueMap) -> Tracker {
-        let places = places::Places::new(code, assembly.machine, &values);
+        let places = places::Places::new(trail, code, assembly.machine, &values);
         Tracker { places, sites: sites::Sites::new(&assembly.module.source, trail, code, &values), values }
     }
 

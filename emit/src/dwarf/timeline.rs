@@ -1,11 +1,12 @@
 //! What each binding is and where each value lies, along the printed code.
 
 use super::chunk::Moment;
-use super::places::{Holding, Naming, Phase, Place, State, arrival};
-use super::{Listing, Subject};
+use super::holdings::{Holding, State, holding_of};
+use super::places::{Phase, Places, Stepper};
+use super::{Listing, Subject, Tracker};
 use cranelift_entity::{EntityRef, EntitySet};
-use nilas_ir::debug::{BindingId, ExprId, Form, Fuel, OutOfFuel, View};
-use nilas_isa::{Anchor, FrameSlotId, Location, OpcodeTraits, Operand, Reg, VReg};
+use nilas_ir::debug::{BindingId, ExprId, Fuel, OutOfFuel, View};
+use nilas_isa::{Address, Anchor, FrameSlotId, OpcodeTraits, Operand, Reg, VReg};
 
 pub struct Timeline {
     pub bindings: Changes<ExprId>,
@@ -18,36 +19,58 @@ pub struct Timeline {
     pub slots: EntitySet<FrameSlotId>,
 }
 
-/// For each of some keys, a value that changes at certain moments.
+/// For each of some keys, a value that changes at certain moments. They are set in order of time, and
+/// read once [`Changes::index`] has run.
 pub struct Changes<T> {
     initial: T,
-    lists: Vec<Vec<(Moment, T)>>,
+    latest: Vec<T>,
+    all: Vec<Change<T>>,
+    /// By key: where its changes start.
+    starts: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Change<T> {
+    key: u32,
+    moment: Moment,
+    value: T,
 }
 
 impl<T: Copy + PartialEq> Changes<T> {
     fn new(key_count: usize, initial: T) -> Changes<T> {
-        Changes { initial, lists: vec![Vec::new(); key_count] }
+        Changes { initial, latest: vec![initial; key_count], all: Vec::new(), starts: vec![0; key_count + 2] }
     }
 
+    #[inline]
     fn latest(&self, key: usize) -> T {
-        self.lists[key].last().map_or(self.initial, |&(_, value)| value)
+        self.latest[key]
     }
 
     #[inline]
     fn set(&mut self, key: usize, moment: Moment, value: T) {
-        self.lists[key].pop_if(|(last, _)| *last == moment);
-        if self.latest(key) != value {
-            self.lists[key].push((moment, value));
+        if std::mem::replace(&mut self.latest[key], value) != value {
+            self.all.push(Change { key: key as u32, moment, value });
+            self.starts[key + 2] += 1;
+        }
+    }
+
+    /// Sorts the changes by key, by counting.
+    fn index(&mut self) {
+        (2..self.starts.len()).for_each(|key| self.starts[key] += self.starts[key - 1]);
+        for change in self.all.clone() {
+            let next = &mut self.starts[change.key as usize + 1];
+            self.all[*next as usize] = change;
+            *next += 1;
         }
     }
 
     /// The value at a moment. Lowers `until` to when that changes.
     #[inline]
     pub fn at(&self, key: usize, moment: Moment, until: &mut Moment) -> T {
-        let list = &self.lists[key];
-        let next = list.partition_point(|&(start, _)| start <= moment);
-        *until = list.get(next).map_or(*until, |&(start, _)| start.min(*until));
-        next.checked_sub(1).map_or(self.initial, |index| list[index].1)
+        let list = &self.all[self.starts[key] as usize..self.starts[key + 1] as usize];
+        let next = list.partition_point(|change| change.moment <= moment);
+        *until = list.get(next).map_or(*until, |change| change.moment.min(*until));
+        next.checked_sub(1).map_or(self.initial, |index| list[index].value)
     }
 }
 
@@ -70,6 +93,9 @@ impl Timeline {
         {
             timeline.bindings = Changes::new(binding_count, ExprId::MISSING);
         }
+        timeline.bindings.index();
+        timeline.values.index();
+        timeline.has_stack.index();
         timeline
     }
 
@@ -110,54 +136,38 @@ impl Timeline {
         listing: &Listing,
         fuel: &mut Fuel,
     ) -> Result<(), OutOfFuel> {
-        let Subject { code, tracker, assembly, .. } = subject;
-        let (machine, wanted) = (assembly.machine, wanted_values(subject));
+        let Subject { code, tracker: Tracker { places, sites, .. }, assembly, .. } = subject;
+        let exact = Stepper { code, machine: assembly.machine, followed: Some(&places.followed) };
         let (mut state, mut other, mut changed) = (State::default(), State::default(), Vec::new());
         let mut expected = None;
         for (index, printed) in listing.insts.iter().enumerate() {
             let Some(id) = printed.inst else { continue };
-            let (inst, rivals) = (&code.insts[id as usize], tracker.sites.rivals(id));
-            let is_shared_further = id > 0 && rivals.len() > tracker.sites.rivals(id - 1).len();
-            if expected != Some(id) || is_shared_further || tracker.places.starts_block(id) {
-                changed.extend(state.0.iter().map(|it| it.value).filter(|&value| wanted.contains(value)));
-                fuel.burn(tracker.places.restore(code, machine, id, &mut state))?;
+            let (inst, rivals) = (&code.insts[id as usize], sites.rivals(id));
+            let is_shared_further =
+                !rivals.is_empty() && rivals.len() > sites.rivals(id.wrapping_sub(1)).len();
+            if expected.replace(id + 1) != Some(id) || is_shared_further || places.starts_block(id) {
+                std::mem::swap(&mut state, &mut other);
+                fuel.burn(places.restore(exact, id, &mut state))?;
+                let mut rival_state = State::default();
                 for &rival in rivals {
-                    fuel.burn(tracker.places.restore(code, machine, rival, &mut other))?;
-                    other.0.sort_unstable();
-                    state.intersect(&other);
+                    fuel.burn(places.restore(exact, rival, &mut rival_state))?;
+                    state.intersect(&rival_state);
                 }
-                changed.extend(state.0.iter().map(|it| it.value).filter(|&value| wanted.contains(value)));
+                self.note_differences(&other, &state, &mut changed);
             }
-            expected = Some(id + 1);
-            if machine.info(inst).traits.contains(OpcodeTraits::TAIL_CALLS) {
-                self.has_stack.set(0, Moment::during(index), false);
-                self.has_stack.set(0, Moment::before(index + 1), true);
+            let stepper = Stepper { followed: exact.followed.filter(|_| rivals.is_empty()), ..exact };
+            stepper.step(inst, Phase::Before, &mut state, &mut |value| changed.push(value));
+            self.choose_places(places, &state, &mut changed, Moment::before(index));
+            let traits = assembly.machine.info(inst).traits;
+            if traits.intersects(OpcodeTraits::CALLS | OpcodeTraits::TAIL_CALLS) {
+                stepper.step(inst, Phase::During, &mut state, &mut |value| changed.push(value));
+                self.choose_places(places, &state, &mut changed, Moment::during(index));
+                self.note_call(code.operands_of(inst), traits, &state, index);
             }
-            let naming = if rivals.is_empty() { Naming::Exact } else { Naming::Shared };
-            let phases = [Phase::Before, Phase::During, Phase::After];
-            for (phase, moment) in phases.into_iter().zip([
-                Moment::before(index),
-                Moment::during(index),
-                Moment::before(index + 1),
-            ]) {
-                state.step(code, machine, inst, phase, naming, &mut |value| {
-                    changed.extend(wanted.contains(value).then_some(value))
-                });
-                changed.drain(..).for_each(|value| self.choose_place(&state, value, moment));
-                if phase == Phase::During
-                    && naming == Naming::Exact
-                    && machine.info(inst).traits.contains(OpcodeTraits::CALLS)
-                {
-                    let is_operand = |it: &&Holding| {
-                        code.operands_of(inst).iter().any(|operand| {
-                            super::places::holding_of(operand).is_some_and(|(value, _)| value == it.value)
-                        })
-                    };
-                    self.survivors.extend(state.0.iter().filter(is_operand).map(|&holding| (index, holding)));
-                }
-            }
+            stepper.step(inst, Phase::After, &mut state, &mut |value| changed.push(value));
+            self.choose_places(places, &state, &mut changed, Moment::before(index + 1));
             for operand in code.operands_of(inst) {
-                if let Operand::Address(nilas_isa::Address { anchor: Anchor::Slot(slot), .. }) = *operand {
+                if let Operand::Address(Address { anchor: Anchor::Slot(slot), .. }) = *operand {
                     self.slots.insert(slot);
                 }
             }
@@ -165,34 +175,48 @@ impl Timeline {
         Ok(())
     }
 
+    /// Finds the values that lose their chosen place, or gain a better one. The new state is sorted.
+    fn note_differences(&self, old: &State, new: &State, changed: &mut Vec<VReg>) {
+        let chosen = |holding: &Holding| self.values.latest(holding.value().index());
+        let lost = old
+            .holdings()
+            .iter()
+            .filter(|&it| chosen(it) == Some(*it) && new.holdings().binary_search(it).is_err());
+        let gained =
+            new.holdings().iter().filter(|it| chosen(it).is_none_or(|chosen| chosen.bytes() < it.bytes()));
+        changed.extend(lost.chain(gained).map(|holding| holding.value()));
+    }
+
+    fn note_call(&mut self, operands: &[Operand], traits: OpcodeTraits, state: &State, index: usize) {
+        if traits.contains(OpcodeTraits::TAIL_CALLS) {
+            self.has_stack.set(0, Moment::during(index), false);
+            self.has_stack.set(0, Moment::before(index + 1), true);
+        }
+        for (value, _) in operands.iter().filter_map(holding_of) {
+            let holding =
+                state.holdings().iter().filter(|it| it.value() == value).max_by_key(|it| it.bytes());
+            self.survivors.extend(holding.map(|&holding| (index, holding)));
+        }
+    }
+
     /// A value stays where it is for as long as it can, which keeps the lists short.
     #[inline]
-    fn choose_place(&mut self, state: &State, value: VReg, moment: Moment) {
-        let current = self.values.latest(value.index());
-        let holdings = state.0.iter().filter(|holding| holding.value == value);
-        let best =
-            holdings.max_by_key(|it| (it.bytes, Some(**it) == current, matches!(it.place, Place::Slot(_))));
-        self.values.set(value.index(), moment, best.copied());
+    fn choose_places(&mut self, places: &Places, state: &State, changed: &mut Vec<VReg>, moment: Moment) {
+        while let Some(value) = changed.pop() {
+            if places.wanted.contains(value) {
+                let current = self.values.latest(value.index());
+                let holdings = state.holdings().iter().copied().filter(|holding| holding.value() == value);
+                self.values.set(
+                    value.index(),
+                    moment,
+                    holdings.max_by_key(|&it| (it.bytes(), Some(it) == current, it)),
+                );
+            }
+        }
     }
 
     #[inline]
     pub fn binding(&self, id: BindingId, moment: Moment, until: &mut Moment) -> ExprId {
         self.bindings.at(id.index(), moment, until)
     }
-}
-
-/// The values that some phantom mentions.
-fn wanted_values(Subject { trail, code, tracker, .. }: Subject) -> EntitySet<VReg> {
-    let mut wanted = EntitySet::new();
-    for id in trail.exprs.ids() {
-        if let Form::Value(value) = trail.exprs[id].form {
-            wanted.extend(tracker.values.register(value));
-        }
-    }
-    for argument in &tracker.values.arguments {
-        if let Location::Reg(reg) = argument.location {
-            wanted.insert(arrival(code, reg));
-        }
-    }
-    wanted
 }
