@@ -244,6 +244,7 @@ impl Lowering<'_> {
         let frame = &mut self.code.frame;
         frame.departures.has_lazy_frame_pointer &= !frame.is_dynamic && !frame.is_realigned();
         if !frame.departures.pinned.is_empty() {
+            self.check_pinned()?;
             crate::pinned::use_in_place(self.code, self.isa.machine());
         }
         Ok(())

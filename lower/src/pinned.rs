@@ -5,10 +5,10 @@
 
 use crate::{Head, Lowering};
 use cranelift_entity::SecondaryMap;
-use nilas_ir::{Op, Result, Type, Value};
+use nilas_ir::{Error, Op, Result, Type, Value};
 use nilas_isa::{
-    BlockId, Code, Machine, MachineInst, Opcode, OpcodeTraits, Operand, Origin, Reg, RegClass, RegOperand,
-    Role, VReg,
+    BlockId, Code, Departures, Machine, MachineInst, Opcode, OpcodeTraits, Operand, Origin, Reg, RegClass,
+    RegOperand, RegSet, Role, VReg,
 };
 use smallvec::SmallVec;
 
@@ -32,6 +32,29 @@ impl Lowering<'_> {
         self.code.operands.extend(operands);
         let inst = self.inst_from(Head { opcode: Opcode::MOVE, size: 8, variant: 0 }, start);
         self.code.insts.push(inst);
+        Ok(())
+    }
+
+    /// Some instructions work only in certain registers, which must not be pinned.
+    pub(crate) fn check_pinned(&self) -> Result<()> {
+        let (code, machine) = (&*self.code, self.isa.machine());
+        let Departures { pinned, borrowed, .. } = code.frame.departures;
+        let insts = code.blocks.keys().flat_map(|block| code.insts_of(block));
+        for inst in insts.filter(|inst| inst.opcode.0 >= Opcode::FIRST_ROW) {
+            let taken = code.operands_of(inst).iter().fold(RegSet::EMPTY, |taken, operand| match *operand {
+                // Inline assembly says what it means to change.
+                Operand::Clobbers(_) if machine.has(inst, OpcodeTraits::UNIQUE) => taken,
+                Operand::Clobbers(lost) if machine.has(inst, OpcodeTraits::CALLS) => {
+                    taken | (lost - borrowed)
+                }
+                Operand::Clobbers(lost) => taken | lost,
+                _ => operand.reg().map_or(taken, |reg| taken | reg.into()),
+            });
+            if let Some(reg) = (taken & pinned).first() {
+                let message = format!("this needs `{}`, which is pinned", self.register_name(reg));
+                return Err(Error::new(inst.position, message));
+            }
+        }
         Ok(())
     }
 }
