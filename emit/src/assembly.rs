@@ -156,7 +156,8 @@ impl<'a> Assembly<'a> {
 
     fn hooks(&self, text: &mut Text, kind: HookKind, hooks: &[Hook]) {
         for &hook in hooks {
-            elf::enter_hooks(text, kind, hook);
+            // If the linker drops the function's group, another module's entry stands for this one.
+            elf::enter_hooks(text, kind, hook, self.module[hook.function].group.as_deref());
             put!(*text, "\t.p2align 3\n\t.quad ", self.names.mention(hook.function), '\n');
         }
     }

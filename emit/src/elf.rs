@@ -240,7 +240,7 @@ pub fn enter_debug(text: &mut Text, name: &str) {
 }
 
 /// Enters the section where the loader looks for the address of this hook.
-pub fn enter_hooks(text: &mut Text, kind: HookKind, hook: Hook) {
+pub fn enter_hooks(text: &mut Text, kind: HookKind, hook: Hook, group: Option<&str>) {
     let array = match kind {
         HookKind::Constructor => "init_array",
         HookKind::Destructor => "fini_array",
@@ -249,5 +249,8 @@ pub fn enter_hooks(text: &mut Text, kind: HookKind, hook: Hook) {
     if hook.priority != u16::MAX {
         put!(*text, '.', hook.priority);
     }
-    put!(*text, ",\"aw\",@", array, '\n');
+    match group {
+        Some(group) => put!(*text, ",\"awG\",@", array, ',', Quoted(&[group]), ",comdat\n"),
+        None => put!(*text, ",\"aw\",@", array, '\n'),
+    }
 }

@@ -169,7 +169,7 @@ fn is_function_hint(word: &[u8]) -> bool {
     matches!(word, b"allockind" | b"allocsize" | b"builtin" | b"convergent" | b"disable_sanitizer_instrumentation"
         | b"hot" | b"inlinehint" | b"jumptable" | b"minsize" | b"mustprogress" | b"nobuiltin" | b"nocallback"
         | b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate" | b"nofree"
-        | b"noimplicitfloat" | b"nomerge" | b"nonlazybind" | b"nooutline" | b"noprofile" | b"norecurse"
+        | b"nomerge" | b"nonlazybind" | b"nooutline" | b"noprofile" | b"norecurse"
         | b"nossp" | b"nosanitize_bounds" | b"nosanitize_coverage" | b"nosync" | b"null_pointer_is_valid" | b"optdebug"
         | b"optforfuzzing" | b"optsize" | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress"
         | b"sanitize_memory" | b"sanitize_numerical_stability" | b"sanitize_realtime"
@@ -179,7 +179,8 @@ fn is_function_hint(word: &[u8]) -> bool {
 
 #[rustfmt::skip]
 fn is_refused_keyword(word: &[u8]) -> bool {
-    matches!(word, b"alignstack" | b"fn_ret_thunk_extern" | b"naked" | b"noredzone" | b"presplitcoroutine"
+    matches!(word, b"alignstack" | b"fn_ret_thunk_extern" | b"naked" | b"noimplicitfloat"
+        | b"noredzone" | b"presplitcoroutine"
         | b"safestack" | b"sanitize_memtag" | b"shadowcallstack" | b"speculative_load_hardening")
 }
 
@@ -187,12 +188,14 @@ fn is_refused_keyword(word: &[u8]) -> bool {
 fn is_refused_string(key: &str, value: &str) -> bool {
     match key {
         "target-features" => ["+retpoline", "+lvi-", "+harden-sls", "+soft-float", "+reserve-", "+call-saved-"]
-            .iter().any(|feature| value.contains(feature)),
+            .iter().any(|feature| value.contains(feature))
+            || value.split(',').any(|feature| matches!(feature, "-sse" | "-sse2" | "-fp-armv8" | "+strict-align")),
         "patchable-function" | "patchable-function-entry" | "patchable-function-prefix" | "fentry-call"
         | "instrument-function-entry-inlined" | "instrument-function-exit-inlined" | "function-instrument"
         | "xray-instruction-threshold" | "split-stack" | "stackrealign" | "use-soft-float" | "interrupt"
         | "no_caller_saved_registers" | "no_callee_saved_registers" | "zero-call-used-regs"
         | "sign-return-address" | "branch-target-enforcement" | "ptrauth-returns" | "ptrauth-calls"
+        | "ptrauth-indirect-gotos" | "guarded-control-stack" | "no-jump-tables" | "indirect-tls-seg-refs"
         | "aarch64_pstate_sm_enabled" | "aarch64_pstate_sm_body" => {
             !matches!(value, "false" | "none" | "0" | "skip" | "xray-never")
         }
@@ -218,7 +221,10 @@ pub fn refuse_attribute<T>(mut cursor: Cursor) -> Result<T> {
     let position = cursor.position();
     let name = if cursor.peek() == b'"' { cursor.raw_string()?.as_bytes() } else { cursor.word() };
     if name == b"target-features" {
-        return refuse(position, "a target feature that hardens code or changes the ABI");
+        return refuse(
+            position,
+            "a target feature that hardens code, changes the ABI or forbids common instructions",
+        );
     }
     refuse(position, format_args!("the attribute `{}`", show(name)))
 }

@@ -11,7 +11,9 @@ use super::types::Types;
 use nilas_ir::{Position, Result};
 
 /// Module flags that ask for hardening, or for another ABI, unless they are 0.
-const REFUSED_FLAGS: [&str; 10] = [
+const REFUSED_FLAGS: [&str; 12] = [
+    "cf-protection-return",
+    "guarded-control-stack",
     "cf-protection-branch",
     "branch-target-enforcement",
     "sign-return-address",

@@ -65,6 +65,18 @@ impl Body<'_, '_> {
         Ok([left, self.operand(left.ty)?])
     }
 
+    /// The same, or in a constant two typed operands in parentheses.
+    #[inline(always)]
+    fn compared_pair(&mut self) -> Result<[Typed; 2]> {
+        if !self.cursor.eat(b'(') {
+            return self.operand_pair();
+        }
+        let left = self.typed()?;
+        self.cursor.expect(b',')?;
+        let right = self.typed_as(left.ty)?;
+        self.cursor.expect(b')').map(|()| [left, right])
+    }
+
     /// The type of an operand's lanes, which must be of the kind that the instruction takes.
     #[inline(always)]
     pub(super) fn lane_of(&self, operand: Typed, kind: &str, is_of_kind: impl Fn(Ty) -> bool) -> Result<Ty> {
@@ -155,7 +167,7 @@ impl Body<'_, '_> {
             b"ule" => IntCond::Ule,
             _ => return self.cursor.moved_to(position).expected("a comparison, such as `eq` or `slt`"),
         };
-        let operands @ [left, _] = self.operand_pair()?;
+        let operands @ [left, _] = self.compared_pair()?;
         if self.types.wide_bits(left.ty).is_some() {
             return Ok(Typed { ty: Ty::I1, value: self.wide_compare(cond, operands) });
         }
@@ -181,7 +193,7 @@ impl Body<'_, '_> {
         if cond.is_none() && !matches!(word, b"true" | b"false") {
             return start.expected("a comparison, such as `oeq` or `ult`");
         }
-        let operands @ [left, _] = self.operand_pair()?;
+        let operands @ [left, _] = self.compared_pair()?;
         let lane = self.lane_of(left, "a float", Ty::is_float)?;
         let ty = self.types.with_lanes_of(Ty::I1, left.ty);
         Ok(self.partwise(ty, operands, |body, operands| match cond {

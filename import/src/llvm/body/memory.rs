@@ -24,6 +24,9 @@ impl Body<'_, '_> {
         self.lane_of(address, "a pointer", |lane| lane == Ty::PTR)?;
         let mut offset = 0i64;
         while self.cursor.eat_list_comma() {
+            if self.cursor.peek_second() == b'n' {
+                self.cursor.eat_word("inrange");
+            }
             let position = self.cursor.position();
             let ty = self.types.parse(&mut self.cursor)?;
             if ty.is_int()

@@ -171,6 +171,11 @@ impl<'a> Body<'_, 'a> {
                 let parts: Values = bytes.into_iter().map(|byte| self.number(Ty::I8, byte.into())).collect();
                 Ok(self.assemble(ty, &parts))
             }
+            word @ (b"icmp" | b"fcmp") => {
+                let typed =
+                    if word == b"icmp" { self.integer_comparison() } else { self.float_comparison() }?;
+                self.types.expect_same(ty, typed.ty, start.position()).map(|()| typed)
+            }
             [b'a'..=b'z', ..] if self.cursor.eat_expression_start()? => {
                 let typed = self.expression(start)?;
                 self.types.expect_same(ty, typed.ty, start.position())?;
