@@ -38,6 +38,7 @@ type t = {
   declarations : Buffer.t;
   mutable current : handler;
   mutable names : int;
+  mutable calls : int;  (** How many have been written that lose every register. *)
 }
 
 (* Raised once an exit is written: what would follow it is never run. *)
@@ -70,7 +71,7 @@ let empty_handler label =
 
 let create tables =
   let entry = { (empty_handler "") with polled = 0 } in
-  { tables; handlers = Queue.create (); declarations = Buffer.create 16; current = entry; names = 0 }
+  { tables; handlers = Queue.create (); declarations = Buffer.create 16; current = entry; names = 0; calls = 0 }
 
 let fresh body prefix =
   body.names <- body.names + 1;

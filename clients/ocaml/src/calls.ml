@@ -33,6 +33,7 @@ let ocaml_call body callee values =
 
 let call body trap position callee values =
   let words = ocaml_call body callee values in
+  body.calls <- body.calls + 1;
   Traps.guard body trap Seldom ~result:(Some Ref) (("call " :: words) @ [ located body position ])
 
 let tail_call body callee values = leave body ("tail_call " :: ocaml_call body callee values)
@@ -52,6 +53,7 @@ let c_call body trap position ~name ~result ~may_collect values =
   let in_registers, on_stack = split_c_arguments (List.map (storable body) values) in
   let through stub convention leading =
     let code = Named (Ptr, Symbols.address body.tables.symbols name) in
+    body.calls <- body.calls + 1;
     Traps.guard body trap Seldom ~result
       [ "call "; stub; arguments ((code :: leading) @ in_registers); returning result; " convention ";
         convention; located body position ]

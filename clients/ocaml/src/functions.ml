@@ -221,9 +221,22 @@ and choose scope place position condition ~yes ~no =
   let condition = convert body Bool (operand scope condition) in
   let if_yes = handler body and if_no = handler body in
   locate body position;
-  statement body [ "branch "; text condition; ", "; edge body if_yes []; ", "; edge body if_no [] ];
-  let first = arm scope place if_yes yes in
-  join body (first @ arm scope place if_no no)
+  let test = body.current and to_yes = edge body if_yes [] and to_no = edge body if_no [] in
+  let write handler e =
+    let before = body.calls in
+    let ends = arm scope place handler e in
+    (ends, body.calls > before)
+  in
+  let first, yes_calls = write if_yes yes in
+  let second, no_calls = write if_no no in
+  (* A call loses every register. If just one of two paths that meet again makes one, it is taken to be the
+     rarer, so that the saving and reloading fall to it. *)
+  let weight calls =
+    if first = [] || second = [] || yes_calls = no_calls then "" else if calls then " weight 1" else " weight 12"
+  in
+  body.current <- test;
+  statement body [ "branch "; text condition; ", "; to_yes; weight yes_calls; ", "; to_no; weight no_calls ];
+  join body (first @ second)
 
 and switch scope place position e table cases =
   let body = scope.body in

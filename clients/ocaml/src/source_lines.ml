@@ -6,7 +6,11 @@ type t = {
   mutable functions : int;
 }
 
-let create () = { items = Buffer.create 256; files = Hashtbl.create 8; functions = 0 }
+(* As C, a function's name reaches the debugger as it is. *)
+let create () =
+  let items = Buffer.create 256 in
+  if !Clflags.debug then Buffer.add_string items "source language c\n";
+  { items; files = Hashtbl.create 8; functions = 0 }
 
 (* Mach wants UTF-8 here, and a file's name need not be. *)
 let text name = Spelling.quoted (if String.is_valid_utf_8 name then name else String.escaped name)

@@ -87,13 +87,16 @@ pub fn prologue(printer: &mut Printer) {
     let mut depth = 8;
     if frame.has_frame_pointer {
         put!(printer.text, "\tpushq %rbp\n\t.cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16\n");
-        put!(printer.text, "\tmovq %rsp, %rbp\n\t.cfi_def_cfa_register %rbp\n");
+        put!(printer.text, "\tmovq %rsp, %rbp\n");
+        if !is_found_from_stack_pointer(frame) {
+            put!(printer.text, "\t.cfi_def_cfa_register %rbp\n");
+        }
         depth = 16;
     }
     for reg in shape.saved.iter() {
         depth += 8;
         put!(printer.text, "\tpushq %", regs::name(reg, 8), '\n');
-        printer.describe_depth(depth);
+        describe_depth(printer, depth);
     }
     describe_saved(printer, &shape);
     allocate(printer, depth, shape.allocated_bytes);
@@ -123,7 +126,7 @@ fn allocate(printer: &mut Printer, mut depth: i64, bytes: i64) {
         let step = PAGE_BYTES.min(end - depth);
         depth += step;
         put!(printer.text, "\tsubq $", step, ", %rsp\n");
-        printer.describe_depth(depth);
+        describe_depth(printer, depth);
         if step == PAGE_BYTES {
             put!(printer.text, "\ttestq %rsp, (%rsp)\n");
         }
@@ -132,7 +135,7 @@ fn allocate(printer: &mut Printer, mut depth: i64, bytes: i64) {
 
 /// The loop borrows r11, which may be live, and keeps it in the top word of what it allocates.
 fn probe_in_loop(printer: &mut Printer, depth: i64, bytes: i64) {
-    let tracks_stack_pointer = !printer.code.frame.has_frame_pointer;
+    let tracks_stack_pointer = is_found_from_stack_pointer(&printer.code.frame);
     put!(printer.text, "\tmovq %r11, -8(%rsp)\n\tleaq -", bytes, "(%rsp), %r11\n");
     if tracks_stack_pointer {
         put!(printer.text, "\t.cfi_def_cfa %r11, ", depth + bytes, '\n');
@@ -157,12 +160,12 @@ pub fn epilogue(printer: &mut Printer) {
         put!(printer.text, "\tleaq ", 16 - depth, "(%rbp), %rsp\n");
     } else if shape.allocated_bytes > 0 {
         put!(printer.text, "\taddq $", shape.allocated_bytes, ", %rsp\n");
-        printer.describe_depth(depth);
+        describe_depth(printer, depth);
     }
     for reg in (0..16).rev().map(Reg::int).filter(|&reg| shape.saved.contains(reg)) {
         depth -= 8;
         put!(printer.text, "\tpopq %", regs::name(reg, 8), '\n');
-        printer.describe_depth(depth);
+        describe_depth(printer, depth);
     }
     if frame.has_frame_pointer {
         put!(printer.text, "\tpopq %rbp\n\t.cfi_def_cfa %rsp, 8\n");
@@ -179,10 +182,13 @@ pub fn regain(printer: &mut Printer, stack_offset: i64) {
 
 pub fn describe(printer: &mut Printer) {
     let shape = Shape::of(&printer.code.frame);
-    if printer.code.frame.has_frame_pointer {
-        put!(printer.text, "\t.cfi_def_cfa %rbp, 16\n\t.cfi_offset %rbp, -16\n");
+    if !is_found_from_stack_pointer(&printer.code.frame) {
+        put!(printer.text, "\t.cfi_def_cfa %rbp, 16\n");
     }
-    printer.describe_depth(shape.pushed_bytes + shape.allocated_bytes);
+    if printer.code.frame.has_frame_pointer {
+        put!(printer.text, "\t.cfi_offset %rbp, -16\n");
+    }
+    describe_depth(printer, shape.pushed_bytes + shape.allocated_bytes);
     describe_saved(printer, &shape);
 }
 
@@ -192,6 +198,18 @@ pub fn describe_none(printer: &mut Printer) {
     put!(printer.text, "\t.cfi_def_cfa %rsp, 8\n");
     for reg in (Shape::of(frame).saved | frame_pointer).iter() {
         put!(printer.text, "\t.cfi_restore %", regs::name(reg, 8), '\n');
+    }
+}
+
+/// How an unwinder finds the frame. Other code of a declared convention may link its frames without
+/// saying where it saved `rbp`, so an unwinder that has passed through it has lost that register.
+pub fn is_found_from_stack_pointer(frame: &Frame) -> bool {
+    !frame.has_frame_pointer || frame.departures.has_lazy_frame_pointer
+}
+
+fn describe_depth(printer: &mut Printer, depth: i64) {
+    if is_found_from_stack_pointer(&printer.code.frame) {
+        put!(printer.text, "\t.cfi_def_cfa_offset ", depth, '\n');
     }
 }
 

@@ -39,7 +39,7 @@ pub fn leave(printer: &mut Printer, stack: &OtherStack) {
 }
 
 fn describe_base(printer: &mut Printer, register: &str) {
-    if !printer.code.frame.has_frame_pointer {
+    if crate::frame::is_found_from_stack_pointer(&printer.code.frame) {
         put!(printer.text, "\t.cfi_def_cfa_register %", register, '\n');
     }
 }
