@@ -38,11 +38,12 @@ fn touches_stack(line: &str) -> bool {
     line.split(|c: char| !c.is_alphanumeric()).any(|word| word == "sp" || word == "rsp")
 }
 
-/// The instructions of a function's hot part that stand between a label and a later branch to it.
+/// The instructions before a function's first return that stand between a label and a later branch to it.
+/// One that loads or stores a pair is listed twice: whether two slots are neighbours is chance.
 fn looping<'a>(assembly: &'a str, name: &str) -> Result<Vec<&'a str>> {
     let start = format!("{name}:");
     let lines = assembly.lines().map(str::trim).skip_while(|&line| line != start);
-    let lines: Vec<&str> = lines.take_while(|line| !line.starts_with(".size")).collect();
+    let lines: Vec<&str> = lines.take_while(|&line| line != "ret" && !line.starts_with(".size")).collect();
     let mut labels = HashMap::new();
     let mut extent = None;
     for (index, line) in lines.iter().enumerate() {
@@ -54,5 +55,7 @@ fn looping<'a>(assembly: &'a str, name: &str) -> Result<Vec<&'a str>> {
         }
     }
     let (first, last) = extent.with_context(|| format!("`{name}` has no loop"))?;
-    Ok(lines[first..=last].iter().copied().filter(|line| !line.starts_with('.')).collect())
+    let instructions = lines[first..=last].iter().copied().filter(|line| !line.starts_with('.'));
+    let count = |line: &str| if line.starts_with("ldp ") || line.starts_with("stp ") { 2 } else { 1 };
+    Ok(instructions.flat_map(|line| std::iter::repeat_n(line, count(line))).collect())
 }

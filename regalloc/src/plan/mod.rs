@@ -14,7 +14,7 @@ use crate::webs::Webs;
 use crate::{Registers, inst_cost, refill};
 use claims::{Claim, Part};
 use cranelift_entity::EntityRef;
-use nilas_isa::{BlockId, Code, LoopId, Machine, Reg, RegSet, VReg};
+use nilas_isa::{BlockId, Code, LoopId, Machine, Reg, RegClass, RegSet, VReg};
 
 #[derive(Default)]
 pub struct Plan {
@@ -118,10 +118,34 @@ impl Planner<'_> {
             self.plan.blocks[block.index()].is_spared = true;
             self.plan.taken.take_throughout(block, self.registers.callee_saved);
         }
+        self.keep_scratch_in_full_loops();
         self.gather_claims();
         self.plan.order.sort_unstable();
         while let Some(key) = self.plan.order.pop() {
             self.settle(self.plan.claims[key as u32 as usize]);
+        }
+    }
+
+    /// A loop that carries more values than there are registers will reload some. If the others took every
+    /// register, each reload would put one of them out.
+    fn keep_scratch_in_full_loops(&mut self) {
+        for header in self.code.loops.values().map(|info| info.header) {
+            let mut live_in = self.liveness.live_in(header);
+            let carried =
+                std::iter::from_fn(|| live_in.next(self.liveness)).map(|id| self.liveness.segments[id].vreg);
+            let mut counts = [0; 2];
+            for vreg in carried.chain(self.code.params_of(header).iter().copied()) {
+                counts[self.code.vregs[vreg].class as usize] += 1;
+            }
+            for class in [RegClass::Int, RegClass::Float] {
+                let regs = self.registers.allocatable & class.all();
+                if let Some(scratch) =
+                    self.registers.cheapest(regs).filter(|_| counts[class as usize] > regs.len())
+                {
+                    self.plan.taken.take_at(header, self.graph.first_point(header), scratch.into());
+                    self.plan.take_in_loops(self.code, header, scratch.into());
+                }
+            }
         }
     }
 }
