@@ -62,3 +62,8 @@ impl std::fmt::Display for Generator {
         f.write_str(clap::ValueEnum::to_possible_value(self).ok_or(std::fmt::Error)?.get_name())
     }
 }
+
+/// The scalars that a program can make of any bits, which a reference is not.
+fn value_types() -> impl Iterator<Item = nilas::ir::Type> {
+    nilas::ir::Type::scalars().filter(|&ty| ty != nilas::ir::Type::REF)
+}

@@ -72,8 +72,9 @@ impl Prototype {
 
 impl Chooser {
     fn prototype(&mut self, number: usize) -> Prototype {
-        let all: Vec<Type> =
-            Type::scalars().filter(|&ty| ty.bits() <= 64 || ty.is_int() || ty == self.long_double).collect();
+        let all: Vec<Type> = super::value_types()
+            .filter(|&ty| ty.bits() <= 64 || ty.is_int() || ty == self.long_double)
+            .collect();
         self.palette = (0..self.random.usize(1..6)).map(|_| all[self.random.usize(..all.len())]).collect();
         let count = self.random.usize(..14);
         let fixed = (count > 0 && self.random.u8(..4) == 0).then(|| self.random.usize(1..=count));

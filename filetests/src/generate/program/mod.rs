@@ -117,7 +117,7 @@ impl World {
         let mut scalars = vec![Type::I64, Type::I64, Type::I32, Type::I32, Type::I1];
         let is_offered = |ty: &Type| *ty != Type::PTR && (*ty != Type::F80 || arch == "x86_64");
         scalars.extend(
-            Type::scalars().filter(is_offered).filter(|ty| random.u32(..3) > u32::from(ty.bits() > 64)),
+            super::value_types().filter(is_offered).filter(|ty| random.u32(..3) > u32::from(ty.bits() > 64)),
         );
         let pieces = vec![Piece::Bytes((0..MEMORY_BYTES).map(|_| random.u8(..)).collect())];
         let memory = module.define_data("memory", Data { pieces, ..Data::default() }, 16, Linkage::Local)?;
