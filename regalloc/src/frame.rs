@@ -132,6 +132,7 @@ fn place_slots(code: &mut Code, is_used: &[bool]) {
     frame.local_bytes = frame.outgoing_bytes.into();
     for id in order {
         let slot = &mut frame.slots[id];
+        slot.is_placed = true;
         slot.offset = frame.local_bytes.next_multiple_of(slot.align.into());
         frame.local_bytes = slot.offset + slot.size.max(1);
     }

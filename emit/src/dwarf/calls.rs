@@ -68,21 +68,18 @@ fn known_value(
     let info = code.vregs[value];
     (info.bytes <= 8).then_some(())?;
     if let Origin::Constant(recipe) = info.origin {
-        return match *code.operands_of(&code.insts[recipe as usize]).get(1..)? {
-            [Operand::Imm(number)] if info.class == RegClass::Int => Some(locator.number(number as u64)),
-            [Operand::Address(Address { anchor: Anchor::Slot(slot), offset, .. })] => {
-                locator.used_slot(slot, offset.into())
-            }
-            [Operand::Address(Address { anchor: Anchor::Symbol(symbol), offset, .. })] => {
-                locator.symbol(symbol).map(|()| locator.add(offset.into()))
-            }
-            [Operand::Address(Address { anchor: Anchor::Pool(entry), .. })]
-                if info.class == RegClass::Float =>
-            {
-                Some(locator.number(code.pool[entry].bits as u64))
-            }
-            _ => None,
+        let bits = match *code.operands_of(&code.insts[recipe as usize]).get(1..)? {
+            [Operand::Imm(number)] if info.class == RegClass::Int => number as u64,
+            [Operand::Address(Address { anchor, offset, .. })] => match anchor {
+                Anchor::Slot(slot) => return locator.used_slot(slot, offset.into()),
+                Anchor::Symbol(symbol) => return locator.symbol(symbol).map(|()| locator.add(offset.into())),
+                Anchor::Pool(entry) if info.class == RegClass::Float => code.pool[entry].bits as u64,
+                _ => return None,
+            },
+            _ => return None,
         };
+        locator.number(bits);
+        return Some(());
     }
     let survivors = &timeline.survivors[timeline.survivors.partition_point(|&(call, _)| call < index)..];
     let mut holdings = survivors.iter().take_while(|&&(call, _)| call == index).map(|&(_, holding)| holding);

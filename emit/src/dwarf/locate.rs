@@ -416,7 +416,7 @@ impl<'a> Locator<'a> {
     }
 
     pub fn used_slot(&mut self, slot: FrameSlotId, offset: i64) -> Option<()> {
-        (self.timeline.slots.contains(slot) && self.has_stack()).then(|| self.slot(slot, offset))
+        (self.subject.code.frame.slots[slot].is_placed && self.has_stack()).then(|| self.slot(slot, offset))
     }
 
     fn slot(&mut self, slot: FrameSlotId, offset: i64) {

@@ -4,9 +4,9 @@ use super::chunk::Moment;
 use super::holdings::{Holding, State, holding_of};
 use super::places::{Phase, Places, Stepper};
 use super::{Listing, Subject, Tracker};
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntityRef;
 use nilas_ir::debug::{BindingId, ExprId, Fuel, OutOfFuel, View};
-use nilas_isa::{Address, Anchor, FrameSlotId, OpcodeTraits, Operand, Reg, VReg};
+use nilas_isa::{OpcodeTraits, Operand, Reg, VReg};
 
 pub struct Timeline {
     pub bindings: Changes<ExprId>,
@@ -15,8 +15,6 @@ pub struct Timeline {
     pub survivors: Vec<(usize, Holding)>,
     /// Its one key is false during a tail call, whose frame a debugger may still show.
     pub has_stack: Changes<bool>,
-    /// The slots that the code mentions. The others have no place in the frame.
-    pub slots: EntitySet<FrameSlotId>,
 }
 
 /// For each of some keys, a value that changes at certain moments. They are set in order of time, and
@@ -83,7 +81,6 @@ impl Timeline {
             values: Changes::new(code.vregs.len() + Reg::COUNT, None),
             survivors: Vec::new(),
             has_stack: Changes::new(1, true),
-            slots: EntitySet::new(),
         };
         let fuel = &mut Fuel::for_size(listing.insts.len() + trail.lets.all().len());
         if timeline
@@ -166,11 +163,6 @@ impl Timeline {
             }
             stepper.step(inst, Phase::After, &mut state, &mut |value| changed.push(value));
             self.choose_places(places, &state, &mut changed, Moment::before(index + 1));
-            for operand in code.operands_of(inst) {
-                if let Operand::Address(Address { anchor: Anchor::Slot(slot), .. }) = *operand {
-                    self.slots.insert(slot);
-                }
-            }
         }
         Ok(())
     }

@@ -42,6 +42,8 @@ pub struct FrameSlot {
     pub align: u32,
     /// From the bottom of the locals. The frame pass sets it.
     pub offset: u64,
+    /// A slot that no instruction mentions gets no place.
+    pub is_placed: bool,
 }
 
 /// The alignment of the stack pointer at a call, on every target.
@@ -52,7 +54,7 @@ pub const PAGE_BYTES: i64 = 4096;
 impl Frame {
     #[inline]
     pub fn add_slot(&mut self, size: u64, align: u32) -> FrameSlotId {
-        self.slots.push(FrameSlot { size, align, offset: 0 })
+        self.slots.push(FrameSlot { size, align, offset: 0, is_placed: false })
     }
 
     pub fn is_realigned(&self) -> bool {
