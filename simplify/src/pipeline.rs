@@ -27,6 +27,8 @@ const MAX_ROUNDS: usize = 8;
 const MAX_REPEATS: usize = 3;
 /// No constant arguments shrink a larger function enough to be inlined.
 const MAX_INLINED_SIZE: u32 = 400;
+/// At the cheap level, what is inlined unasked is hardly larger than its call.
+const MAX_CHEAPLY_INLINED_SIZE: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -168,18 +170,21 @@ impl Scratch {
                 passes.sweep.run(unit);
             }
         }
+        let is_cheap = matches!(recipe, Recipe::Early(Options { level: Level::Cheap, .. }));
         job.references = passes.sweep.live.iter().filter_map(|value| named_symbol(&unit.f[value])).collect();
         job.references.extend(crate::references::notes(unit.f));
         job.references.extend(unwinding_symbols(unit.module, unit.symbol, unit.f));
         if job.is_referenced && (unit.is_raw || is_forced(module, job.symbol)) {
-            passes.summarise(unit, &mut job.summary);
+            passes.summarise(unit, &mut job.summary, is_cheap.then_some(MAX_CHEAPLY_INLINED_SIZE));
             if summary::is_exact(module, job.symbol) {
                 job.summary.unused_params = summary::unused_params(unit, &passes.sweep.live);
                 job.effects = summary::effects(unit);
             }
         }
         settle_phantoms(unit.f, job.summary.unused_params);
-        if unit.f.insts.len() > 2 * passes.sweep.size + 16 && unit.is_raw || passes.inliner.depth > 0 {
+        let is_sparse = unit.f.insts.len() > 2 * passes.sweep.size + 16 && unit.is_raw;
+        let has_more_passes = !is_cheap || job.summary.inlining.is_some();
+        if has_more_passes && (is_sparse || passes.inliner.depth > 0) {
             passes.compact(unit, &mut job.summary);
         }
     }
@@ -210,7 +215,7 @@ impl Passes {
         }
     }
 
-    fn summarise(&self, unit: &mut Unit, summary: &mut Summary) {
+    fn summarise(&self, unit: &mut Unit, summary: &mut Summary, unasked_limit: Option<u32>) {
         let declaration = &unit.module[unit.symbol];
         let Some(info) = declaration.as_function() else { return };
         let limit = match info.inline {
@@ -219,6 +224,7 @@ impl Passes {
             }
             _ if info.effects.returns_twice => return,
             Inline::Always => inline::MAX_FORCED_SIZE,
+            Inline::Auto if let Some(limit) = unasked_limit => limit,
             _ if summary.has_one_caller => inline::ONLY_CALLED_ONCE,
             _ => MAX_INLINED_SIZE,
         };
@@ -274,6 +280,9 @@ impl Run<'_, '_> {
             if self.run(Pass::Inline) || self.run(Pass::Unbox) {
                 self.promote_and_fold();
                 continue;
+            }
+            if self.options.level == Level::Cheap {
+                break;
             }
             let has_threaded = self.repeat(Pass::Thread, MAX_REPEATS);
             // A select would hide a record from the unboxing that threading may allow.

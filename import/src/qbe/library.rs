@@ -1,6 +1,6 @@
 //! What is known of the C library's functions by name, since the text can say nothing of a callee.
 
-use nilas_ir::{Effects, Op, Region};
+use nilas_ir::{Effects, Function, Linkage, Module, Op, Region, Symbol};
 
 const NEVER_RETURN: &[&str] = &[
     "abort",
@@ -42,3 +42,37 @@ pub fn effects(name: &str) -> Effects {
 /// The functions that take a destination, a source and a length, and the operations that do the same.
 pub const BLOCK_FUNCTIONS: [(&str, Op); 3] =
     [("memcpy", Op::Copy), ("memmove", Op::Move), ("memset", Op::Fill)];
+
+/// Imports that let a program see whether a function was inlined, which QBE never does.
+pub struct Observers {
+    /// Inlined arithmetic could be folded or shared as if the rounding never changed.
+    changes_rounding: bool,
+    /// They give their caller's frame, from which a backtrace skips a fixed number.
+    frame_readers: Vec<Symbol>,
+}
+
+impl Observers {
+    pub fn of(module: &Module) -> Observers {
+        let imports = |endings: &[&str]| -> Vec<Symbol> {
+            let is_named =
+                |symbol: Symbol| endings.iter().any(|ending| module.name(symbol).ends_with(ending));
+            module
+                .symbols()
+                .filter(|&symbol| module[symbol].linkage == Linkage::Import && is_named(symbol))
+                .collect()
+        };
+        Observers {
+            changes_rounding: !imports(&["setround", "fesetenv"]).is_empty(),
+            frame_readers: imports(&["getfp"]),
+        }
+    }
+
+    pub fn forbid_inlining(&self, body: &Function) -> bool {
+        let mut insts = body.insts.values();
+        (self.changes_rounding || !self.frame_readers.is_empty())
+            && insts.any(|inst| {
+                self.changes_rounding && inst.ty.is_float()
+                    || inst.op == Op::Symbol && self.frame_readers.contains(&inst.get::<Symbol>())
+            })
+    }
+}

@@ -11,7 +11,7 @@ mod types;
 
 use crate::reading::{check_length, in_parallel};
 use definitions::Unit;
-use nilas_ir::{Module, Result};
+use nilas_ir::{Inline, Module, Result, SymbolKind};
 
 /// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
 pub fn read(text: &str) -> Result<Module> {
@@ -20,8 +20,15 @@ pub fn read(text: &str) -> Result<Module> {
     let bodies = in_parallel(text, &headers, body::Scratch::default, |scratch, header| {
         body::read(&unit, header, scratch)
     });
+    let observers = library::Observers::of(&unit.module);
     for (header, body) in headers.iter().zip(bodies) {
-        unit.module.define_function(header.symbol, body?)?;
+        let body = body?;
+        if let SymbolKind::Function(info) = &mut unit.module[header.symbol].kind
+            && observers.forbid_inlining(&body)
+        {
+            info.inline = Inline::Never;
+        }
+        unit.module.define_function(header.symbol, body)?;
     }
     Ok(unit.module)
 }

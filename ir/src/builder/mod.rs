@@ -200,7 +200,28 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.complete()
     }
 
+    /// The same, for an importer that has checked types and dominance itself, and would not have them
+    /// checked twice. If it was wrong, this may panic.
+    pub fn finish_trusted(mut self, resolver: &mut crate::VariableResolver) -> Result<Function> {
+        let mut function = self.close()?;
+        if !function.variables.is_empty() {
+            resolver.resolve(&mut function);
+        }
+        Ok(function)
+    }
+
     fn complete(&mut self) -> Result<Function> {
+        let mut function = self.close()?;
+        if !function.variables.is_empty() {
+            // Resolving trusts its input, and would blur the mistakes in it.
+            crate::verify_function(&self.module, self.symbol, &function)?;
+            crate::resolve_variables(&mut function);
+        }
+        Ok(function)
+    }
+
+    /// The function, with its variables still in it.
+    fn close(&mut self) -> Result<Function> {
         self.close_handlers();
         if let Some(&undefined) =
             self.placeholders.iter().find(|&&value| self.function[value].op == Op::Param)
@@ -221,11 +242,6 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         }
         if !self.placeholders.is_empty() {
             function.resolve_aliases();
-        }
-        if !function.variables.is_empty() {
-            // Resolving trusts its input, and would blur the mistakes in it.
-            crate::verify_function(&self.module, self.symbol, &function)?;
-            crate::resolve_variables(&mut function);
         }
         Ok(function)
     }

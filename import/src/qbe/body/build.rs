@@ -9,20 +9,29 @@ use cranelift_entity::PrimaryMap;
 use nilas_ir::debug::Line;
 use nilas_ir::{
     Edge, Error, Flags, Function, FunctionBuilder, HandlerId, Inst, IntCond, Layout, Module, Op, Result,
-    Slot, Type, Value, Variable,
+    Slot, Type, Value, Variable, VariableResolver,
 };
 use smallvec::SmallVec;
 
 #[derive(Default)]
-pub struct Homes(PrimaryMap<Temp, Home>);
+pub struct Homes {
+    of: PrimaryMap<Temp, Home>,
+    /// The variables that the current block has read or assigned. Their values are at hand until it ends.
+    touched: Vec<Temp>,
+    resolver: VariableResolver,
+}
 
 /// Where a temporary's value is found.
 #[derive(Clone, Copy)]
 struct Home {
     /// Its class, or `ptr` in place of `i64`.
     ty: Type,
+    /// `NONE` for a variable that the current block has not touched.
     value: Value,
+    /// The value is a comparison's `i1`, which is widened only if some use needs that.
+    is_truth: bool,
     variable: Option<Variable>,
+    is_assigned: bool,
 }
 
 pub struct Translator<'a> {
@@ -31,7 +40,7 @@ pub struct Translator<'a> {
     pub body: &'a Body,
     pub builder: FunctionBuilder<&'a Module>,
     pointers: &'a Pointers,
-    homes: &'a mut PrimaryMap<Temp, Home>,
+    homes: &'a mut Homes,
 }
 
 pub fn build(
@@ -42,19 +51,20 @@ pub fn build(
     homes: &mut Homes,
 ) -> Result<Function> {
     let builder = FunctionBuilder::new(&unit.module, header.symbol);
-    let mut translator = Translator { unit, header, body, builder, pointers, homes: &mut homes.0 };
+    let mut translator = Translator { unit, header, body, builder, pointers, homes };
     translator.prepare();
     for (handler, block) in &body.blocks {
         translator.block(handler, block)?;
     }
-    translator.builder.finish()
+    translator.builder.finish_trusted(&mut translator.homes.resolver)
 }
 
 impl Translator<'_> {
     fn prepare(&mut self) {
         let body = self.body;
         self.builder.function_mut().reserve(body.statements.len() + 2 * body.blocks.len());
-        self.homes.clear();
+        self.homes.of.clear();
+        self.homes.touched.clear();
         for (temp, info) in &body.temps {
             let ty = if info.class == Type::I64 && self.pointers.is_pointer(temp) {
                 Type::PTR
@@ -62,12 +72,18 @@ impl Translator<'_> {
                 info.class
             };
             let variable = info.is_variable.then(|| self.builder.variable(ty));
-            self.homes.push(Home { ty, value: Value::NONE, variable });
+            self.homes.of.push(Home {
+                ty,
+                value: Value::NONE,
+                is_truth: false,
+                variable,
+                is_assigned: false,
+            });
         }
         for block in body.blocks.values().skip(1) {
             let handler = self.builder.handler(&[]);
             for &phi in &body.params[block.params.clone()] {
-                self.builder.add_param(handler, self.homes[phi].ty);
+                self.builder.add_param(handler, self.homes.of[phi].ty);
             }
         }
         if let Some((_, scope)) = self.header.source {
@@ -100,7 +116,11 @@ impl Translator<'_> {
         }
         self.builder.set_position(block.position);
         let exit = match block.exit {
-            Exit::Return => return self.ret(block.operand),
+            Exit::Return => {
+                self.ret(block.operand)?;
+                self.forget_variables();
+                return Ok(());
+            }
             Exit::Halt => Inst::new(Op::Trap, Type::VOID, &[]),
             Exit::Jump => Inst::new(Op::Jump, Type::VOID, &[]),
             Exit::Branch => Inst::new(Op::Branch, Type::VOID, &[self.condition(block.operand)?]),
@@ -109,22 +129,33 @@ impl Translator<'_> {
         for &target in &block.targets {
             edges.push(self.edge(handler, target)?);
         }
+        for &temp in &self.homes.touched {
+            if let Home { variable: Some(variable), value, is_assigned: true, .. } = self.homes.of[temp] {
+                self.builder.set(variable, value);
+            }
+        }
+        self.forget_variables();
         self.builder.push_exit(exit, edges);
         Ok(())
     }
 
+    fn forget_variables(&mut self) {
+        for temp in self.homes.touched.drain(..) {
+            (self.homes.of[temp].value, self.homes.of[temp].is_assigned) = (Value::NONE, false);
+        }
+    }
+
     fn condition(&mut self, operand: Operand) -> Result<Value> {
-        let word = self.operand(operand, Type::I32)?;
-        Ok(match self.builder.function()[word] {
-            Inst { op: Op::Zext, args: [truth, ..], .. } if self.builder.type_of(truth) == Type::I1 => truth,
-            _ => self.builder.icmp(IntCond::Ne, word, 0),
-        })
+        match operand.temp().map(|temp| self.homes.of[temp]) {
+            Some(Home { is_truth: true, value, .. }) => Ok(value),
+            _ => self.operand(operand, Type::I32).map(|word| self.builder.icmp(IntCond::Ne, word, 0)),
+        }
     }
 
     fn edge(&mut self, from: HandlerId, target: Target) -> Result<Edge> {
         let (to, mut args) = (self.body.block_of(target), SmallVec::<[Value; 4]>::new());
         for input in self.body.inputs_on(from, to) {
-            args.push(self.operand(input.operand, self.homes[self.body.params[input.phi]].ty)?);
+            args.push(self.operand(input.operand, self.homes.of[self.body.params[input.phi]].ty)?);
         }
         Ok(self.builder.edge(to.with(&args)))
     }
@@ -159,7 +190,8 @@ impl Translator<'_> {
                 self.builder.va_start(list);
             }
             Kind::Call(call) => self.call(first, call).map(drop)?,
-            _ => self.set_line(statement),
+            Kind::Line => self.set_line(statement),
+            _ => {}
         }
         Ok(())
     }
@@ -168,7 +200,7 @@ impl Translator<'_> {
     fn computation(&mut self, statement: &Statement, result: Temp) -> Result<Value> {
         let &Statement { class, operands: [first, second], .. } = statement;
         // The result's own type, unless the temporary keeps only a part of it.
-        let own = if self.homes[result].ty == Type::PTR { Type::PTR } else { class };
+        let own = if self.homes.of[result].ty == Type::PTR { Type::PTR } else { class };
         Ok(match statement.kind {
             Kind::Binary(op @ (Op::Add | Op::Sub), _) if own == Type::PTR && !self.is_pointer(second) => {
                 self.displace(op, first, second)?
@@ -193,6 +225,7 @@ impl Translator<'_> {
                 let value = self.operand(first, other.expect("each width has two types"))?;
                 self.builder.bitcast(class, value)
             }
+            Kind::Extend(op, from) if let Some(same) = self.extended(first, op, [from, class]) => same,
             Kind::Extend(op, from) => self.operand(first, from).map(|value| self.extend(op, class, value))?,
             Kind::Convert(op, from) => {
                 self.operand(first, from).map(|value| self.convert(op, class, value))?
@@ -200,13 +233,11 @@ impl Translator<'_> {
             Kind::CompareInts(condition, ty) => {
                 let is_pointer = ty == Type::I64 && (self.is_pointer(first) || self.is_pointer(second));
                 let [left, right] = self.pair(statement, if is_pointer { Type::PTR } else { ty })?;
-                let truth = self.builder.icmp(condition, left, right);
-                self.builder.zext(class, truth)
+                self.builder.icmp(condition, left, right)
             }
             Kind::CompareFloats(condition, ty) => {
                 let [left, right] = self.pair(statement, ty)?;
-                let truth = self.builder.fcmp(condition, left, right);
-                self.builder.zext(class, truth)
+                self.builder.fcmp(condition, left, right)
             }
             Kind::Load(_) => self.operand(first, Type::PTR).map(|address| self.builder.load(own, address))?,
             Kind::LoadNarrow(op, ty) => {
@@ -264,19 +295,29 @@ impl Translator<'_> {
         if self.builder.type_of(value) == to { value } else { self.builder.push(Inst::new(op, to, &[value])) }
     }
 
+    /// An operand's value, if that is already such an extension from the one type to the other.
+    #[inline]
+    fn extended(&self, operand: Operand, op: Op, [from, to]: [Type; 2]) -> Option<Value> {
+        let value = self.homes.of[operand.temp()?].value;
+        let inst = self.builder.function().insts.get(value)?;
+        (inst.op == op && inst.ty == to && self.builder.type_of(inst.args[0]) == from).then_some(value)
+    }
+
     #[inline]
     fn is_pointer(&self, operand: Operand) -> bool {
         matches!(operand.val, Val::Global(_))
-            || operand.temp().is_some_and(|temp| self.homes[temp].ty == Type::PTR)
+            || operand.temp().is_some_and(|temp| self.homes.of[temp].ty == Type::PTR)
     }
 
     #[inline]
     fn assign(&mut self, temp: Temp, value: Value) {
-        let value = self.reinterpret(value, self.homes[temp].ty);
-        match self.homes[temp].variable {
-            Some(variable) => self.builder.set(variable, value),
-            None => self.homes[temp].value = value,
+        let home = self.homes.of[temp];
+        let is_truth = self.builder.type_of(value) == Type::I1 && home.variable.is_none();
+        let value = if is_truth { value } else { self.reinterpret(value, home.ty) };
+        if home.variable.is_some() && home.value == Value::NONE {
+            self.homes.touched.push(temp);
         }
+        self.homes.of[temp] = Home { value, is_truth, is_assigned: true, ..home };
     }
 
     #[inline]
@@ -287,8 +328,10 @@ impl Translator<'_> {
     /// An integer may be wider than is wanted.
     #[inline(always)]
     pub fn operand(&mut self, operand: Operand, wanted: Type) -> Result<Value> {
-        match operand.temp().map(|temp| self.homes[temp]) {
-            Some(Home { ty, value, variable: None }) if ty == wanted => Ok(value),
+        match operand.temp().map(|temp| self.homes.of[temp]) {
+            Some(Home { ty, value, is_truth: false, .. }) if ty == wanted && value != Value::NONE => {
+                Ok(value)
+            }
             _ => self.other_operand(operand, wanted),
         }
     }
@@ -300,11 +343,15 @@ impl Translator<'_> {
             // Constants have no type, so an address may even stand for a float.
             Val::Global(symbol) => self.builder.address(symbol),
             Val::Temp(temp) => {
-                let Home { ty, value, variable } = self.homes[temp];
+                let Home { ty, value, variable, .. } = self.homes.of[temp];
                 if ty != wanted && (ty.is_float() || wanted.is_float() || ty.bits() < wanted.bits()) {
                     return Err(self.wrong_type(operand, ty, wanted));
                 }
-                variable.map_or(value, |variable| self.builder.get(variable))
+                if let Some(variable) = variable.filter(|_| value == Value::NONE) {
+                    self.homes.of[temp].value = self.builder.get(variable);
+                    self.homes.touched.push(temp);
+                }
+                self.homes.of[temp].value
             }
         };
         Ok(self.reinterpret(value, wanted))
@@ -321,6 +368,11 @@ impl Translator<'_> {
             {
                 inst.args[0]
             }
+            Type::I1 if to == Type::PTR => {
+                let whole = self.builder.zext(Type::I64, value);
+                self.builder.bitcast(to, whole)
+            }
+            Type::I1 => self.builder.zext(to, value),
             from if from.bits() == to.bits() => self.builder.bitcast(to, value),
             from if from.is_int() && to.is_int() => self.builder.trunc(to, value),
             _ => {

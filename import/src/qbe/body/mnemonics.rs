@@ -32,6 +32,8 @@ pub enum Kind {
     Call(u32),
     /// `dbgloc`. Its operands are the line and the column.
     Line,
+    /// What is left of an `alloc` that became a temporary.
+    Nothing,
     /// These are for the parser alone.
     Phi,
     Exit(super::Exit),
@@ -107,7 +109,7 @@ impl Kind {
             Convert(Op::Sitof | Op::Uitof, _) => &[S, D],
             Binary(..) | Shift(_) | Extend(..) | Convert(..) | LoadNarrow(..) => &[W, L],
             CompareInts(..) | CompareFloats(..) => &[W, L],
-            Store(_) | Blit(_) | VaStart | Line | Exit(_) => &[],
+            Store(_) | Blit(_) | VaStart | Line | Nothing | Exit(_) => &[],
         }
     }
 

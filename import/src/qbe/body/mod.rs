@@ -5,6 +5,7 @@
 
 mod build;
 mod call;
+mod cells;
 mod flow;
 mod mnemonics;
 mod parse;
@@ -28,14 +29,16 @@ nilas_ir::ids! {
 pub struct Scratch<'a> {
     body: Body,
     names: parse::Names<'a>,
+    cells: cells::Cells,
     flow: flow::Flow,
     pointers: pointers::Pointers,
     homes: build::Homes,
 }
 
 pub fn read<'a>(unit: &Unit<'a>, header: &Header<'a>, scratch: &mut Scratch<'a>) -> Result<Function> {
-    let Scratch { body, names, flow, pointers, homes } = scratch;
+    let Scratch { body, names, cells, flow, pointers, homes } = scratch;
     parse::parse(unit, header, body, names)?;
+    cells.promote(body);
     flow.analyse(body, header.body)?;
     pointers.infer(body);
     build::build(unit, header, body, pointers, homes)
