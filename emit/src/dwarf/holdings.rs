@@ -112,8 +112,15 @@ impl State {
         has_narrowed || self.holdings.len() < length
     }
 
-    /// What this sorted state becomes on an edge. Parameters are numbered in order.
-    pub fn across<'a>(&'a self, params: &[VReg], args: &[VReg], passed: &'a mut State) -> &'a State {
+    /// What this sorted state becomes on an edge. Parameters are numbered in order, and `known` is
+    /// where some are sure to be.
+    pub fn across<'a>(
+        &'a self,
+        params: &[VReg],
+        args: &[VReg],
+        known: &[Holding],
+        passed: &'a mut State,
+    ) -> &'a State {
         let (Some(&first), Some(&last)) = (params.first(), params.last()) else { return self };
         passed.holdings.clear();
         passed.occupied = self.occupied;
@@ -127,7 +134,12 @@ impl State {
                 .take(MAX_HOLDINGS.saturating_sub(passed.holdings.len()));
             passed.holdings.extend(own.map(|it| Holding::new(param, it.place(), it.bytes())));
         }
+        for &holding in known.iter().take(MAX_HOLDINGS.saturating_sub(passed.holdings.len())) {
+            passed.holdings.push(holding);
+            passed.occupied.0 |= 1u64.unbounded_shl(holding.place_number());
+        }
         passed.sort();
+        passed.holdings.dedup_by_key(|holding| holding.key());
         passed
     }
 

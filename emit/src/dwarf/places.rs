@@ -13,6 +13,7 @@ use nilas_isa::{
     BlockId, Code, Location, Machine, MachineInst, Opcode, OpcodeTraits, Operand, Origin, Reg, RegSet, Role,
     VReg, ValueMap,
 };
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// If the states have not settled by then, nothing is carried from block to block.
@@ -136,6 +137,7 @@ fn solve(stepper: Stepper, mut first: State) -> Vec<Option<State>> {
     first.sort();
     (entries[0], is_pending[0]) = (Some(first), true);
     let (mut state, mut passed) = (State::default(), State::default());
+    let mut first_uses = FxHashMap::default();
     for _ in 0..MAX_ROUNDS {
         for block in cfg.order().iter().map(|handler| BlockId::new(handler.index())) {
             if !std::mem::take(&mut is_pending[block.index()]) {
@@ -144,7 +146,13 @@ fn solve(stepper: Stepper, mut first: State) -> Vec<Option<State>> {
             state.clone_from(entries[block.index()].as_ref().expect("an edge has reached it"));
             stepper.run(code.insts_of(block), &mut state);
             for edge in code.edges_of(block) {
-                let arriving = state.across(code.params_of(edge.target), code.args_of(edge), &mut passed);
+                let (params, args) = (code.params_of(edge.target), code.args_of(edge));
+                let mut free: &[Holding] = &[];
+                if args.iter().any(|&arg| code.vregs[arg].origin == Origin::Undefined) {
+                    free =
+                        first_uses.entry(edge.target).or_insert_with(|| params_as_used(stepper, edge.target));
+                }
+                let arriving = state.across(params, args, free, &mut passed);
                 is_pending[edge.target.index()] |= match &mut entries[edge.target.index()] {
                     Some(entry) => entry.intersect(arriving),
                     entry => entry.replace(arriving.clone()).is_none(),
@@ -157,6 +165,31 @@ fn solve(stepper: Stepper, mut first: State) -> Vec<Option<State>> {
     }
     entries[1..].fill(None);
     entries
+}
+
+/// Where a block reads its parameters before it has written there. Nothing moves poison into place, so
+/// this is all that tells where such an argument is.
+fn params_as_used(stepper: Stepper, block: BlockId) -> Vec<Holding> {
+    let (code, mut holdings) = (stepper.code, Vec::new());
+    let (params, mut lost, mut has_spilled) = (code.params_of(block), RegSet::EMPTY, false);
+    for inst in code.insts_of(block) {
+        let operands = code.operands_of(inst);
+        let is_spill = matches!((inst.opcode, operands), (Opcode::MOVE, [Operand::Spilled { .. }, _]));
+        has_spilled |= is_spill || stepper.machine.info(inst).traits.contains(OpcodeTraits::SPILLS);
+        for operand in
+            operands.iter().filter(|operand| !matches!(operand, Operand::Reg(it) if !it.role.is_use()))
+        {
+            if let Some((value, place)) =
+                holding_of(operand).filter(|(value, _)| params.binary_search(value).is_ok())
+            {
+                let holding = Holding::new(value, place, code.vregs[value].bytes);
+                let is_written = if let Place::Slot(_) = place { has_spilled } else { holding.is_in(lost) };
+                holdings.extend((!is_written && stepper.is_kept(place)).then_some(holding));
+            }
+        }
+        lost |= written(operands, |_| true);
+    }
+    holdings
 }
 
 impl Stepper<'_> {
