@@ -4,7 +4,7 @@ use crate::passes::timed;
 use crate::pipeline::blame;
 use crate::{Level, Options, Pass, Target, Timings};
 use nilas_emit::{Assembly, Emitter};
-use nilas_ir::{Error, Function, Linear, Module, Result, Signature, Symbol};
+use nilas_ir::{Error, Function, Linear, Module, Result, Signature, Symbol, catch_panic, working_on};
 use nilas_isa::{Code, Text, put};
 use nilas_lower::Lowerer;
 use nilas_lower::legalize::Legalizer;
@@ -59,7 +59,8 @@ impl Backend {
                 .in_function(shared.module.name(symbol))
         };
         for pass in Pass::all().filter(|&pass| pass.is_in_backend() && pass <= shared.last) {
-            timed(shared.timings, pass, || self.run(pass, shared, subject))
+            let work = || working_on(shared.module.name(symbol), || self.run(pass, shared, subject));
+            timed(shared.timings, pass, || catch_panic(pass.name(), work))
                 .map_err(|error| place(error, &subject.function))?;
             if shared.options.verify {
                 self.check(pass, shared).map_err(|fault| place(blame(pass, &fault), &subject.function))?;

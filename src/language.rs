@@ -50,7 +50,7 @@ pub fn read(text: &str, language: Language) -> Result<Module> {
 
 /// The same, for a module that will be compiled with these options: it heeds their level and `debug`.
 pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Module> {
-    let module = match (language, &options.debug) {
+    let module = nilas_ir::catch_panic(crate::Pass::Read.name(), || match (language, &options.debug) {
         (Language::Mach, debug) => {
             let file = if let DebugInfo::OrText(file) = debug { Some(file.clone()) } else { None };
             nilas_ir::text::parse_with(
@@ -61,6 +61,6 @@ pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Mod
         (Language::Llvm, DebugInfo::Dropped) => nilas_import::llvm::read_without_debug(text),
         (Language::Qbe, _) => nilas_import::qbe::read(text),
         (Language::Llvm, _) => nilas_import::llvm::read(text),
-    };
+    });
     module.map_err(|error| error.located_in(text))
 }

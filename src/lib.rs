@@ -20,6 +20,7 @@ mod language;
 mod options;
 mod passes;
 mod pipeline;
+mod reduce;
 mod target;
 
 pub use nilas_interp as interp;
@@ -31,4 +32,5 @@ pub use nilas_ir::{Error, Result};
 pub use options::{DebugInfo, Level, Options};
 pub use passes::{Pass, Timings};
 pub use pipeline::{compile, compile_text, compile_timed};
+pub use reduce::reduce;
 pub use target::Target;

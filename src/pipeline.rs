@@ -4,7 +4,7 @@ use crate::backend::{Backend, Shared};
 use crate::passes::timed;
 use crate::{Language, Level, Options, Pass, Target, Timings};
 use nilas_emit::Assembly;
-use nilas_ir::{Error, Function, Module, Position, Result, Symbol, SymbolKind};
+use nilas_ir::{Error, Function, Module, Position, Result, Symbol, SymbolKind, catch_panic};
 use nilas_isa::Text;
 use rayon::prelude::*;
 use std::ops::Range;
@@ -36,12 +36,14 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     let target = last.is_in_backend().then(|| Target::choose(options.target, module.triple.as_deref()));
     let target = target.transpose()?;
     for pass in Pass::all().take_while(|&pass| pass <= last && !pass.is_in_backend()) {
-        timed(timings, pass, || run_on_module(pass, &mut module, options))?;
+        timed(timings, pass, || catch_panic(pass.name(), || run_on_module(pass, &mut module, options)))?;
         if options.verify && pass > Pass::Verify {
             verify(&module).map_err(|error| blame(pass, &error))?;
         }
     }
-    let Some(target) = target else { return Ok(nilas_ir::text::print(&module)) };
+    let Some(target) = target else {
+        return catch_panic(Pass::Print.name(), || Ok(nilas_ir::text::print(&module)));
+    };
 
     if let Some(cpu) = &options.cpu {
         add_features(&mut module, target, cpu)?;
@@ -65,7 +67,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     }
     compile_functions(&shared, jobs, threads, &mut text)?;
     if last == Pass::Print {
-        timed(timings, Pass::Print, || assembly.trailer(&mut text))?;
+        timed(timings, Pass::Print, || catch_panic(Pass::Print.name(), || assembly.trailer(&mut text)))?;
     }
     Ok(text.0)
 }
@@ -88,8 +90,7 @@ fn run_on_module(pass: Pass, module: &mut Module, options: &Options) -> Result<(
 
 /// For a fault that `Options::verify` found.
 pub(crate) fn blame(pass: Pass, fault: &Error) -> Error {
-    let message = format!("a bug in nilas: after the pass `{}`, {}", pass.name(), fault.message());
-    Error::new(fault.position(), message)
+    Error::bug(fault.position(), &format!("after the pass `{}`, {}", pass.name(), fault.message()))
 }
 
 fn verify(module: &Module) -> Result<()> {
@@ -173,6 +174,10 @@ fn compile_functions(shared: &Shared, jobs: Vec<Job>, threads: usize, text: &mut
         while let Some(Job { symbol, function }) = next_job() {
             let start = batch.text.0.len();
             let outcome = backend.compile(shared, symbol, function, &mut batch.text);
+            if outcome.is_err() {
+                // It may have stopped in the middle of a pass.
+                backend = Backend::default();
+            }
             batch.outcomes.push((symbol, outcome.map(|()| start..batch.text.0.len())));
         }
         batch

@@ -311,3 +311,13 @@ fn the_options_of_llc_mean_the_same() {
     assert!(!folder.succeeds("-march=x86-64 -mcpu=x86-64-v2 --mattr -popcnt in.mach").contains("popcnt"));
     assert!(folder.run("-relocation-model=ropi in.mach", "").stderr.contains("--relocation-model"));
 }
+
+#[test]
+fn reduce_keeps_only_what_makes_the_command_fail() {
+    let refused = "func @f(%x: i64) -> i64 {\n %y = mul %x, 3\n %z = asm \"\" [\"=r\", \"?\"](%y) -> i64\n return %z\n}\n";
+    let folder = Folder::with(format!("{DOUBLE}{refused}"));
+    let nilas = env!("CARGO_BIN_EXE_nilas");
+    let reduced = folder.succeeds(&format!("reduce in.mach -- {nilas} -O0 {{}}"));
+    assert!(reduced.contains("asm") && !reduced.contains("mul") && !reduced.contains("add"), "{reduced}");
+    folder.fails(&format!("reduce in.mach -- {nilas} --emit mach"), "does not fail");
+}

@@ -25,7 +25,12 @@ pub trait OperandSyntax {
 }
 
 #[inline]
-pub fn print_row(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &MachineInst, templates: &[&[Piece]]) {
+pub fn print_row(
+    syntax: &impl OperandSyntax,
+    printer: &mut Printer,
+    inst: &MachineInst,
+    templates: &[&[Piece]],
+) {
     let operands = printer.code.operands_of(inst);
     for piece in templates[usize::from(inst.opcode.0 - Opcode::FIRST_ROW)] {
         put!(printer.text, piece.text);

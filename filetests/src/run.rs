@@ -118,9 +118,9 @@ impl Expectation {
         {
             let assembly = file.write_assembly(source, build)?;
             let flags = &file.directives.link_flags;
-let wants_lld = flags.iter().any(|flag| flag == "-fuse-ld=lld");
-let linker = if wants_lld { toolchain.gcc_with_lld() } else { toolchain.gcc() };
-let linker = linker.arg(&assembly).args(&peer).args(flags);
+            let wants_lld = flags.iter().any(|flag| flag == "-fuse-ld=lld");
+            let linker = if wants_lld { toolchain.gcc_with_lld() } else { toolchain.gcc() };
+            let linker = linker.arg(&assembly).args(&peer).args(flags);
             let linker = linker.args(["-lm", "-pthread"]);
             let origin = || format!("{} -o {}", source.command(build), assembly.display());
             if let Some(driver) = &driver {

@@ -122,7 +122,7 @@ fn unfinished_code_is_refused() {
 fn ids_from_elsewhere_are_refused() {
     assert_refused("not a value", |builder, _| builder.ret(&[Value::from_u32(99)]));
     assert_refused("not a handler", |builder, _| builder.switch_to(HandlerId::from_u32(99)));
-    assert_refused("never built", |builder, _| builder.jump(HandlerId::from_u32(99)));
+    assert_refused("not a handler", |builder, _| builder.jump(HandlerId::from_u32(99)));
     assert_refused("not a variable", |builder, x| builder.set(Variable::from_u32(99), x));
     assert_refused("not declared", |builder, _| builder.tail_call(Symbol::from_u32(99), &[]));
     assert_refused("no parameter 1", |builder, _| _ = builder.param(1));
@@ -146,9 +146,36 @@ fn the_verifier_refuses_what_the_builder_lets_by() {
         "no callee",
         returning(|builder, x| {
             let call = builder.call(Symbol::from_u32(0), &[x]);
-            builder.function_mut()[call].list = Default::default();
+            builder.function_mut().insts.values_mut().for_each(|inst| inst.list = Default::default());
             call
         }),
     );
     assert_refused("lead to the entry", |builder, x| builder.jump(HandlerId::ENTRY.with(&[x])));
+}
+
+#[test]
+fn ids_of_another_function_are_refused_though_this_one_has_as_many() {
+    let mut module = Module::default();
+    let signature = Signature::new(&[Type::I64], &[Type::I64]);
+    module.declare_function("f", signature.clone(), Linkage::Export).unwrap();
+    let other = module.declare_function("other", signature, Linkage::Export).unwrap();
+    let mut builder = FunctionBuilder::new(&module, other);
+    let (value, handler, variable) = (builder.param(0), builder.handler(&[]), builder.variable(Type::I64));
+
+    assert_refused("not a value of this function", |builder, _| builder.ret(&[value]));
+    assert_refused("not a value of this function", |builder, x| {
+        let sum = builder.add(x, value);
+        builder.ret(&[sum]);
+    });
+    assert_refused("not a handler of this function", |builder, x| {
+        let own = builder.handler(&[]);
+        builder.jump(handler);
+        builder.switch_to(own);
+        builder.ret(&[x]);
+    });
+    assert_refused("not a variable of this function", |builder, x| {
+        builder.variable(Type::I64);
+        builder.set(variable, x);
+        builder.ret(&[x]);
+    });
 }

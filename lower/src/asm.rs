@@ -2,34 +2,18 @@
 //!
 //! The instruction's first operand names the template. Each operand of the assembly follows as two: an
 //! immediate that gives its size in bytes, or 0 for memory, then the operand itself. A clobbered register
-//! is an unused early output, at the end.
+//! is an unused output, at the end. An operand on the x87 stack is its depth, with a size of 10.
 
+use crate::call::{RawResult, finish_results};
+use crate::constraints::{AsmDialect, Constraint};
 use crate::{Input, Lowering, Mem, Select};
 use cranelift_entity::EntityRef;
-use nilas_ir::{Function, Op, Result, Type, Value};
+use nilas_ir::{Op, Result, Type, Value};
 use nilas_isa::{Anchor, Operand, Reg, RegClass, RegOperand, RegSet, Role, VReg};
-
-/// The constraints of one ISA.
-pub struct AsmDialect {
-    /// Beyond `r`, `m`, `o`, `i`, `n`, `s`, `g` and `X`, which every ISA has.
-    pub letters: &'static [(char, Constraint)],
-    /// By any of its names.
-    pub register: fn(&str) -> Option<Reg>,
-}
-
-/// In order of preference.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Constraint {
-    Immediate,
-    Class(RegClass),
-    Fixed(Reg),
-    Memory,
-    /// The same register as this output.
-    Tied(usize),
-}
 
 /// `Role::Tied` counts operands in a byte.
 const MAX_OPERANDS: usize = 60;
+const FLOAT_STACK_BYTES: u32 = 10;
 
 /// An operand of the assembly.
 struct Slot {
@@ -37,79 +21,198 @@ struct Slot {
     input: Input,
     role: Role,
     reg: Option<Reg>,
+    /// It needs one of these as its `reg`.
+    candidates: RegSet,
     /// For an input, the output that overwrites it.
     tied_to: Option<usize>,
 }
 
-pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
-    let function = selector.function;
-    let asm = &function.asms[function[value].get()];
-    let mut args = function.operands(value).iter().copied();
-    let first_result = selector.result_regs(value).index();
-    let mut results =
-        asm.results.iter().enumerate().map(|(index, &ty)| (VReg::new(first_result + index), ty));
-    let (mut slots, mut clobbers) = (Vec::new(), RegSet::EMPTY);
-    let mut stores = Vec::new();
-    for text in &asm.constraints {
-        if let Some(name) = text.strip_prefix('~') {
-            // Any other name is the flags, memory, or a register that nilas keeps nothing in.
-            let reg = (selector.isa.asm_dialect().register)(name.trim_matches(['{', '}']));
-            reg.inspect(|&reg| clobbers.insert(reg));
-            continue;
-        }
-        let choices = selector.parse_constraint(text);
-        let slot =
-            if let Some(ty) = text.strip_prefix("=*").and_then(|_| tied_type(function, value, slots.len())) {
-                // An input is tied to it, so it is a register after all, which is stored afterwards.
-                let vreg = selector.new_reg(ty);
-                let place = args.next().map(|pointer| selector.address(pointer));
-                stores.extend(place.map(|place| Store { ty, vreg, place }));
-                place.and(register(&choices, vreg, ty, Role::EarlyDef))
-            } else if text.contains('*') {
-                args.next()
-                    .filter(|_| choices.contains(&Constraint::Memory))
-                    .map(|pointer| memory(selector.address(pointer)))
-            } else if text.starts_with('=') {
-                let role = if text.contains('&') { Role::EarlyDef } else { Role::Def };
-                results.next().and_then(|(vreg, ty)| register(&choices, vreg, ty, role))
-            } else {
-                args.next().and_then(|arg| input(selector, &choices, arg))
-            };
-        slots.push(slot.ok_or_else(|| selector.error(format!("cannot satisfy the constraint `{text}`")))?);
-    }
-    if args.next().is_some() || results.next().is_some() {
-        return Err(selector.error("this assembly has fewer constraints than operands"));
-    }
-    if slots.len() > MAX_OPERANDS {
-        return Err(selector.error(format!("inline assembly may have at most {MAX_OPERANDS} operands")));
-    }
-    selector.gather(&mut slots, clobbers)?;
-    let template = selector.code.strings.push(asm.template.clone());
-    selector.emit_asm(Mem::at(Anchor::Runtime(template)));
-    selector.append_gathered();
-    stores.into_iter().for_each(|Store { ty, vreg, place }| selector.store_to(ty, vreg, place));
-    Ok(())
+/// What the constraints have said so far.
+#[derive(Default)]
+struct Statement {
+    slots: Vec<Slot>,
+    clobbers: RegSet,
+    /// The instructions that follow the template, and read the flags into outputs.
+    ending: String,
+    stack: FloatStack,
+    stores: Vec<Store>,
 }
 
-/// An output that goes from a register to memory.
+/// An output that is made in a register, and then goes to memory.
 struct Store {
     ty: Type,
     vreg: VReg,
     place: Mem,
 }
 
-/// The type of the input that is tied to this output, if one is.
-fn tied_type(function: &Function, asm: Value, output: usize) -> Option<Type> {
-    let constraints = function.asms[function[asm].get()].constraints.iter();
-    let with_args = constraints.filter(|text| text.contains('*') || !text.starts_with(['=', '~']));
-    let (_, &arg) = with_args.zip(function.operands(asm)).find(|(text, _)| text.parse() == Ok(output))?;
-    Some(function[arg].ty)
+/// The operands on the x87 stack, by their depth.
+#[derive(Default)]
+struct FloatStack {
+    inputs: [Option<Value>; 2],
+    outputs: [Option<VReg>; 2],
+    /// The assembly pops the input at this depth.
+    is_popped: [bool; 2],
+}
+
+pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
+    let function = selector.function;
+    let asm = &function.asms[function[value].get()];
+    let Statement { mut slots, clobbers, ending, stack, stores } = read_constraints(selector, value)?;
+    if slots.len() > MAX_OPERANDS {
+        return Err(selector.error(format!("inline assembly may have at most {MAX_OPERANDS} operands")));
+    }
+    if matches!(stack.inputs, [None, Some(_)]) || matches!(stack.outputs, [None, Some(_)]) {
+        return Err(selector.error("the operands on the x87 stack must start at its top"));
+    }
+    for &input in stack.inputs.iter().rev().flatten() {
+        selector.push_float_result(input).ok_or_else(|| selector.error("this target has no f80"))?;
+    }
+    selector.gather(&mut slots, clobbers)?;
+    let template = selector.code.strings.push(asm.template.clone() + &ending);
+    selector.emit_asm(Mem::at(Anchor::Runtime(template)));
+    selector.append_gathered();
+    let left = (0..2).filter(|&depth| stack.inputs[depth].is_some() && !stack.is_popped[depth]);
+    let popped = stack.outputs.into_iter().flatten().chain(left.map(|_| selector.new_reg(Type::F80)));
+    let popped = popped.map(|to| RawResult::FloatStack { to }).collect();
+    finish_results(selector, popped)?;
+    stores.iter().for_each(|store| selector.store_to(store.ty, store.vreg, store.place));
+    Ok(())
+}
+
+fn read_constraints<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<Statement> {
+    let (function, dialect) = (selector.function, selector.isa.asm_dialect());
+    let asm = &function.asms[function[value].get()];
+    let mut args = function.operands(value).iter().copied();
+    let first_result = selector.result_regs(value).index();
+    let mut results =
+        asm.results.iter().enumerate().map(|(index, &ty)| (VReg::new(first_result + index), ty));
+    let mut statement = Statement::default();
+    for text in &asm.constraints {
+        let choices = dialect.parse(text);
+        if text.starts_with('~') {
+            statement.clobber(&choices);
+            continue;
+        }
+        let slot = if text.contains('*') {
+            args.next()
+                .filter(|_| choices.contains(&Constraint::Memory))
+                .map(|pointer| memory(selector.address(pointer)))
+        } else if text.starts_with('=') {
+            results
+                .next()
+                .and_then(|(vreg, ty)| statement.output(dialect, &choices, vreg, ty, output_role(text)))
+        } else {
+            args.next().and_then(|arg| match (function[arg].ty, &choices[..]) {
+                (Type::F80, [Constraint::Tied(_) | Constraint::FloatStack(_)]) => {
+                    statement.stack_input(&choices, arg)
+                }
+                (ty, &[Constraint::Tied(output)]) => {
+                    let text = asm.constraints.get(output)?;
+                    statement.move_to_register(selector, output, text, ty);
+                    input(selector, &choices, arg)
+                }
+                _ => input(selector, &choices, arg),
+            })
+        };
+        let slot = slot.ok_or_else(|| selector.error(format!("cannot satisfy the constraint `{text}`")))?;
+        statement.slots.push(slot);
+    }
+    if args.next().is_some() || results.next().is_some() {
+        return Err(selector.error("this assembly has fewer constraints than operands"));
+    }
+    statement
+        .pick_candidates()
+        .ok_or_else(|| selector.error("this assembly needs too many of a few registers"))?;
+    Ok(statement)
+}
+
+impl Statement {
+    /// Any other name is the flags, memory, or a register that nilas keeps nothing in.
+    fn clobber(&mut self, choices: &[Constraint]) {
+        match *choices {
+            [Constraint::Fixed(reg)] => self.clobbers.insert(reg),
+            [Constraint::FloatStack(depth)] => self.stack.is_popped[depth] = true,
+            _ => {}
+        }
+    }
+
+    fn output(
+        &mut self,
+        dialect: &AsmDialect,
+        choices: &[Constraint],
+        vreg: VReg,
+        ty: Type,
+        role: Role,
+    ) -> Option<Slot> {
+        match *choices {
+            [Constraint::Flag(condition)] => {
+                self.ending += &(dialect.read_flag)(condition, self.slots.len());
+                register(&[Constraint::Class(RegClass::Int)], vreg, ty, role)
+            }
+            [Constraint::FloatStack(depth)] if ty == Type::F80 => {
+                self.stack.outputs[depth].replace(vreg).is_none().then(|| on_float_stack(depth))
+            }
+            _ => register(choices, vreg, ty, role),
+        }
+    }
+
+    /// An output that may be memory or a register must be the latter if an input is tied to it.
+    fn move_to_register(&mut self, lowering: &mut Lowering, output: usize, text: &str, ty: Type) {
+        let Some(&Slot { input: Input::Mem(place), .. }) =
+            self.slots.get(output).filter(|_| text.starts_with('='))
+        else {
+            return;
+        };
+        let (choices, vreg) = (lowering.isa.asm_dialect().parse(text), lowering.new_reg(ty));
+        if let Some(slot) = register(&choices, vreg, ty, output_role(text)) {
+            self.slots[output] = slot;
+            self.stores.push(Store { ty, vreg, place });
+        }
+    }
+
+    fn stack_input(&mut self, choices: &[Constraint], arg: Value) -> Option<Slot> {
+        let depth = match *choices {
+            [Constraint::FloatStack(depth)] => depth,
+            [Constraint::Tied(output)] => {
+                let Slot { bytes: FLOAT_STACK_BYTES, input: Input::Imm(depth), .. } =
+                    *self.slots.get(output)?
+                else {
+                    return None;
+                };
+                self.stack.is_popped[depth as usize] = true;
+                depth as usize
+            }
+            _ => return None,
+        };
+        self.stack.inputs[depth].replace(arg).is_none().then(|| on_float_stack(depth))
+    }
+
+    /// Gives each operand that may be in only a few registers one that nothing else names.
+    fn pick_candidates(&mut self) -> Option<()> {
+        let mut taken = self.clobbers;
+        self.slots.iter().filter_map(|slot| slot.reg).for_each(|reg| taken.insert(reg));
+        for slot in self.slots.iter_mut().filter(|slot| slot.candidates != RegSet::EMPTY) {
+            taken.insert(*slot.reg.insert(slot.candidates.without(taken).iter().next()?));
+        }
+        Some(())
+    }
 }
 
 fn input<'a>(selector: &mut impl Select<'a>, choices: &[Constraint], arg: Value) -> Option<Slot> {
     let ty = selector.function[arg].ty;
-    if let Some(input) = selector.immediate(arg).filter(|_| choices.contains(&Constraint::Immediate)) {
-        return Some(Slot { bytes: ty.bytes(), input, role: Role::Use, reg: None, tied_to: None });
+    let immediate = selector.immediate(arg);
+    if let Some(Input::Imm(number)) = immediate
+        && let Some(number) = choices.iter().find_map(|choice| choice.accept(number, ty))
+    {
+        return Some(Slot::new(ty.bytes(), Input::Imm(number)));
+    }
+    // A symbol as an immediate is not position-independent, so it comes last too.
+    let is_last_resort =
+        |choice: &Constraint| matches!(choice, Constraint::Immediate | Constraint::SomeImmediate);
+    let is_place =
+        |choice: &Constraint| !is_last_resort(choice) && !matches!(choice, Constraint::Range { .. });
+    if choices.iter().any(is_last_resort) && !choices.iter().any(is_place) {
+        return Some(Slot::new(ty.bytes(), immediate?));
     }
     let vreg = selector.reg(arg);
     register(choices, vreg, ty, Role::Use).or_else(|| {
@@ -122,20 +225,33 @@ fn input<'a>(selector: &mut impl Select<'a>, choices: &[Constraint], arg: Value)
 }
 
 fn register(choices: &[Constraint], vreg: VReg, ty: Type, role: Role) -> Option<Slot> {
-    let slot = |reg, tied_to| Slot { bytes: ty.bytes(), input: Input::Reg(vreg), role, reg, tied_to };
+    let slot = || Slot { role, ..Slot::new(ty.bytes(), Input::Reg(vreg)) };
     choices.iter().filter(|_| ty != Type::F80).find_map(|&choice| match choice {
-        Constraint::Class(class) if class == RegClass::of(ty) => Some(slot(None, None)),
-        Constraint::Fixed(reg) if reg.class() == RegClass::of(ty) => Some(slot(Some(reg), None)),
-        Constraint::Tied(output) if role == Role::Use => Some(slot(None, Some(output))),
+        Constraint::Class(class) if class == RegClass::of(ty) => Some(slot()),
+        Constraint::Fixed(reg) if reg.class() == RegClass::of(ty) => Some(Slot { reg: Some(reg), ..slot() }),
+        Constraint::OneOf(candidates) if !ty.is_float() => Some(Slot { candidates, ..slot() }),
+        Constraint::Tied(output) if role == Role::Use => Some(Slot { tied_to: Some(output), ..slot() }),
         _ => None,
     })
 }
 
+fn output_role(text: &str) -> Role {
+    if text.contains('&') { Role::EarlyDef } else { Role::Def }
+}
+
+fn on_float_stack(depth: usize) -> Slot {
+    Slot::new(FLOAT_STACK_BYTES, Input::Imm(depth as i64))
+}
+
 fn memory(mem: Mem) -> Slot {
-    Slot { bytes: 0, input: Input::Mem(mem), role: Role::Use, reg: None, tied_to: None }
+    Slot::new(0, Input::Mem(mem))
 }
 
 impl Slot {
+    fn new(bytes: u32, input: Input) -> Slot {
+        Slot { bytes, input, role: Role::Use, reg: None, candidates: RegSet::EMPTY, tied_to: None }
+    }
+
     fn operand_count(&self) -> usize {
         let Input::Mem(mem) = self.input else { return 2 };
         2 + usize::from(mem.base.is_some()) + usize::from(mem.index.is_some())
@@ -143,34 +259,6 @@ impl Slot {
 }
 
 impl Lowering<'_> {
-    /// Letters that are not known add no choice.
-    fn parse_constraint(&self, text: &str) -> Vec<Constraint> {
-        use Constraint::*;
-        let dialect = self.isa.asm_dialect();
-        let text = text.trim_start_matches(['=', '&', '*', '%']);
-        if let Some(name) = text.strip_prefix('{') {
-            return (dialect.register)(name.trim_end_matches('}')).map(Fixed).into_iter().collect();
-        }
-        if let Ok(output) = text.parse() {
-            return vec![Tied(output)];
-        }
-        let mut choices = Vec::new();
-        // A caret starts a name of two letters, neither of which means what it does alone.
-        for letter in text.chars().take_while(|&letter| letter != '^') {
-            match letter {
-                'r' | 'p' => choices.push(Class(RegClass::Int)),
-                'm' | 'o' => choices.push(Memory),
-                'i' | 'n' | 's' => choices.push(Immediate),
-                'g' | 'X' => {
-                    choices.extend([Immediate, Class(RegClass::Int), Class(RegClass::Float), Memory])
-                }
-                _ => choices
-                    .extend(dialect.letters.iter().filter(|known| known.0 == letter).map(|known| known.1)),
-            }
-        }
-        choices
-    }
-
     /// A number, or a symbol and an offset.
     fn immediate(&self, value: Value) -> Option<Input> {
         let inst = &self.function[value];
@@ -200,6 +288,7 @@ impl Lowering<'_> {
         }
         let operands = &mut self.tables.operands;
         operands.clear();
+        let mut demanded = RegSet::EMPTY;
         for slot in slots {
             let is_late = has_early_tie && slot.role == Role::Use && slot.tied_to.is_none();
             let role = if is_late { Role::LateUse } else { slot.role };
@@ -209,12 +298,17 @@ impl Lowering<'_> {
                 Input::Imm(number) => operands.push(Operand::Imm(number)),
                 Input::Mem(mem) => mem.push(operands, role),
             }
-            slot.reg.inspect(|&reg| clobbers.remove(reg));
+            match (slot.reg, role) {
+                (Some(reg), Role::Use) => demanded.insert(reg),
+                (Some(reg), _) => clobbers.remove(reg),
+                (None, _) => {}
+            }
         }
         let registers = &self.isa.machine().registers;
         for reg in (clobbers & (registers.allocatable | registers.callee_saved)).iter() {
             let unused = self.new_whole_reg(reg.class());
-            self.tables.operands.push(Operand::fixed(unused, Role::EarlyDef, reg));
+            let role = if demanded.contains(reg) { Role::Def } else { Role::EarlyDef };
+            self.tables.operands.push(Operand::fixed(unused, role, reg));
         }
         Ok(())
     }

@@ -84,7 +84,7 @@ impl Lowering<'_> {
     pub fn extends_sign(&self, value: Value) -> Option<()> {
         let (inst, usage) = (&self.function[value], &self.tables.uses[value]);
         let is_plain_load = inst.op == Op::Load && inst.get::<Access>().is_plain();
-(usage.is_sign_extended && !usage.is_zero_extended && is_plain_load && inst.ty != Type::I1)
+        (usage.is_sign_extended && !usage.is_zero_extended && is_plain_load && inst.ty != Type::I1)
             .then_some(())
     }
 }

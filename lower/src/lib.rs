@@ -5,6 +5,7 @@
 
 mod asm;
 mod call;
+mod constraints;
 mod conventions;
 mod driver;
 mod entry;
@@ -19,7 +20,7 @@ mod places;
 mod select;
 mod uses;
 
-pub use asm::{AsmDialect, Constraint};
+pub use constraints::{AsmDialect, Constraint};
 pub use driver::{Lowerer, select_function};
 pub use extension::{UpperBits, is_zero_extended};
 pub use homes::add_homes;

@@ -226,8 +226,8 @@ impl Lowering<'_> {
 
     #[inline]
     pub fn not_negative(&self, number: i64) -> Option<()> {
- (number >= 0).then_some(())
-}
+        (number >= 0).then_some(())
+    }
 
     #[inline]
     pub fn plus(&self, a: i64, b: i64) -> i64 {

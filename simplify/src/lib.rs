@@ -37,7 +37,7 @@ use nilas_ir::{Effects, Module, Symbol, SymbolKind};
 use pipeline::{Job, Recipe, Scratch};
 use rayon::prelude::*;
 use references::References;
-use std::cell::RefCell;
+use std::cell::Cell;
 use summary::Summaries;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -61,7 +61,7 @@ pub struct Options {
 const MIN_PARALLEL_SIZE: usize = 4000;
 
 thread_local! {
-    static SCRATCH: RefCell<Scratch> = RefCell::default();
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
 /// Simplifies every function, on the current rayon pool, and drops the definitions that nothing needs.
@@ -91,9 +91,9 @@ pub fn run_passes(module: &mut Module, passes: &[Pass]) {
 /// Turns the records that remain into scalars and memory, then shares parameters.
 pub fn finish(module: &mut Module, options: &Options) {
     let (has_records, summaries) = (!module.records.is_empty(), Summaries::new());
-    SCRATCH.with_borrow_mut(|scratch| {
-        for symbol in module.symbols() {
-            let Some(mut body) = module.bodies[symbol].take() else { continue };
+    for symbol in module.symbols() {
+        let Some(mut body) = module.bodies[symbol].take() else { continue };
+        with_scratch(module, symbol, |scratch| {
             let unit = &mut scratch.unit(&mut body, symbol, module, &summaries);
             if has_records {
                 flatten::run(unit);
@@ -101,12 +101,19 @@ pub fn finish(module: &mut Module, options: &Options) {
             if options.runs(Pass::Share) {
                 share::run(unit);
             }
-            module.bodies[symbol] = Some(body);
-        }
-    });
+        });
+        module.bodies[symbol] = Some(body);
+    }
     if has_records {
         flatten::flatten_declarations(module);
     }
+}
+
+/// A panic takes the thread's scratch with it, so that no later module meets it half changed.
+fn with_scratch(module: &Module, symbol: Symbol, work: impl FnOnce(&mut Scratch)) {
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    nilas_ir::working_on(module.name(symbol), || work(&mut scratch));
+    SCRATCH.set(Some(scratch));
 }
 
 fn run_waves(module: &mut Module, references: &mut References, waves: &[Vec<Symbol>], recipe: Recipe) {
@@ -127,7 +134,7 @@ fn run_waves(module: &mut Module, references: &mut References, waves: &[Vec<Symb
         };
         let mut jobs: Vec<Job> = wave.iter().filter_map(job).collect();
         let work = |job: &mut Job| {
-            SCRATCH.with_borrow_mut(|scratch| scratch.simplify(job, module, &summaries, recipe))
+            with_scratch(module, job.symbol, |scratch| scratch.simplify(job, module, &summaries, recipe))
         };
         if jobs.iter().map(|job| job.body.insts.len()).sum::<usize>() < MIN_PARALLEL_SIZE {
             jobs.iter_mut().for_each(work);

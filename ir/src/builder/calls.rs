@@ -90,9 +90,12 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         if index == 0 && self.type_of(call) != Type::VOID {
             return call;
         }
+        let call = self.brand.strip(call);
         let projection = (call.as_u32() as usize).saturating_add(index).saturating_add(1);
         match self.function.insts.values().as_slice().get(projection) {
-            Some(inst) if inst.op == Op::Result && inst.args[0] == call => Value::from_u32(projection as u32),
+            Some(inst) if inst.op == Op::Result && inst.args[0] == call => {
+                self.brand.put(Value::from_u32(projection as u32))
+            }
             _ => self.misuse(format_args!("the call has no result {index}")),
         }
     }

@@ -44,7 +44,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// A new handler with parameters of these types. The current one stays current.
     #[inline]
     pub fn handler(&mut self, params: &[Type]) -> HandlerId {
-        let handler = self.function.add_handler();
+        let handler = self.brand.put(self.function.add_handler());
         for &ty in params {
             self.add_param(handler, ty);
         }
@@ -54,18 +54,19 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// A handler that is rarely entered, however it is reached.
     pub fn cold_handler(&mut self, params: &[Type]) -> HandlerId {
         let handler = self.handler(params);
-        self.function[handler].is_cold = true;
+        self.function[self.brand.strip(handler)].is_cold = true;
         handler
     }
 
     #[inline]
     pub fn add_param(&mut self, handler: HandlerId, ty: Type) -> Value {
+        let handler = self.raw_handler(handler);
         if !self.function.handlers.is_valid(handler) {
-            return self.unknown_handler(handler);
+            return self.unknown_handler();
         }
         let param = self.function.add_param(handler, ty);
         self.function[param].position = self.position;
-        param
+        self.brand.put(param)
     }
 
     /// A parameter of the function.
@@ -76,16 +77,20 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     #[inline]
     pub fn handler_param(&mut self, handler: HandlerId, index: usize) -> Value {
-        let params = self.function.handlers.get(handler).map(|handler| handler.params);
-        let param = params.and_then(|params| params.get(index, &self.function.lists));
+        let handler = self.raw_handler(handler);
+        let Some(params) = self.function.handlers.get(handler).map(|handler| handler.params) else {
+            return self.unknown_handler();
+        };
+        let param = params.get(index, &self.function.lists).map(|param| self.brand.put(param));
         param.unwrap_or_else(|| self.misuse(format_args!("{handler} has no parameter {index}")))
     }
 
     /// Sends the instructions that follow to the end of this handler.
     #[inline]
     pub fn switch_to(&mut self, handler: HandlerId) {
+        let handler = self.raw_handler(handler);
         if !self.function.handlers.is_valid(handler) {
-            self.unknown_handler(handler);
+            self.unknown_handler();
             return;
         }
         self.current = handler;
@@ -94,7 +99,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     #[inline]
     pub fn current(&self) -> HandlerId {
-        self.current
+        if self.current == HandlerId::ENTRY { self.current } else { self.brand.put(self.current) }
     }
 
     /// Whether the current handler still takes instructions, having no exit yet.
@@ -119,7 +124,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     #[inline]
     pub fn edge<'a>(&mut self, to: impl Into<Successor<'a>>) -> Edge {
         let Successor { handler, args, weight, is_cold } = to.into();
-        Edge { target: handler, args: self.list(args), weight, is_cold }
+        Edge { target: self.raw_handler(handler), args: self.list(args), weight, is_cold }
     }
 
     #[inline]
@@ -209,7 +214,11 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
                 let target = self.function[handler].edges[index].target;
                 if self.function.handlers.get(target).is_none_or(|target| target.body.is_empty()) {
                     self.position = self.function.position(self.function.exit(handler));
-                    self.misuse(format_args!("this leads to {target}, which was never built"));
+                    if self.function.handlers.is_valid(target) {
+                        self.misuse(format_args!("this leads to {target}, which was never built"));
+                    } else {
+                        self.unknown_handler();
+                    }
                 }
             }
             match self.function.body(handler).last() {
@@ -233,7 +242,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.function.body(handler).last().is_some_and(|&last| self.function[last].op.is(Traits::EXIT))
     }
 
-    fn unknown_handler(&mut self, handler: HandlerId) -> Value {
-        self.misuse(format_args!("{handler} is not a handler of this function"))
+    /// Every function's entry has the same id.
+    #[inline]
+    pub(super) fn raw_handler(&self, handler: HandlerId) -> HandlerId {
+        if handler == HandlerId::ENTRY { handler } else { self.brand.strip(handler) }
+    }
+
+    fn unknown_handler(&mut self) -> Value {
+        self.misuse(format_args!("this is not a handler of this function"))
     }
 }

@@ -53,7 +53,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// From here on, a source variable has whatever an assignable one has.
     pub fn bind_variable(&mut self, binding: impl Into<Binding>, variable: Variable) {
-        let ty = self.variable_type(variable);
+        let (ty, variable) = (self.variable_type(variable), self.brand.strip(variable));
         if let Some(value) =
             self.phantoms().filter(|_| ty != Type::VOID).map(|exprs| exprs.variable(variable, ty))
         {
@@ -72,6 +72,11 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// A value, for use in a phantom.
     #[inline]
     pub fn weak(&mut self, value: Value) -> ExprId {
+        let value = self.brand.strip(value);
+        if !self.brand.is_none() && !self.function.insts.is_valid(value) {
+            self.unknown_value();
+            return ExprId::MISSING;
+        }
         self.draft.as_mut().map_or(ExprId::MISSING, |draft| draft.trail.exprs.value(&self.function, value))
     }
 
@@ -83,12 +88,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// A phantom let: from here on, a source variable has a value that no instruction computes.
     pub fn phantom(&mut self, binding: impl Into<Binding>, value: ExprId) {
-        self.phantom_at(self.current, self.function.body(self.current).len(), binding.into(), value);
+        self.phantom_at(self.current(), self.function.body(self.current).len(), binding.into(), value);
     }
 
     /// The same, just before the instruction at this index of any handler.
     #[inline]
     pub fn phantom_at(&mut self, handler: HandlerId, index: usize, binding: Binding, value: ExprId) {
+        let handler = self.raw_handler(handler);
         let Some(draft) = &mut self.draft else { return };
         if self.function.handlers.is_valid(handler)
             && (value.as_u32() as usize) < draft.trail.exprs.ids().len()

@@ -16,8 +16,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     #[inline]
     pub fn sized_slot(&mut self, slot: Slot) -> Value {
         let slot = self.function.slots.push(slot);
-        self.function
-            .constant(Inst { position: self.position, ..Inst::new(Op::Slot, Type::PTR, &[]).with(slot) })
+        self.intern(Inst { position: self.position, ..Inst::new(Op::Slot, Type::PTR, &[]).with(slot) })
     }
 
     /// `base + bytes`.

@@ -2,8 +2,10 @@
 //!
 //! Instructions go to the end of the current handler, which is the entry at first. No method fails
 //! or panics: the first misuse is kept, and comes out of [`FunctionBuilder::finish`]. Types and
-//! dominance are left to [`crate::verify`].
+//! dominance are left to [`crate::verify`]. A value, handler or variable means something only to the
+//! builder that gave it.
 
+mod brand;
 mod calls;
 mod checked;
 mod control;
@@ -23,12 +25,14 @@ use crate::{
     Error, Function, HandlerId, Inst, Module, Op, Outcome, Position, Result, Symbol, Traits, Type, Value,
     ValueList, Variable,
 };
+use brand::Brand;
 use std::ops::{Deref, DerefMut};
 
 /// `M` is `&Module` where threads share the module, or `&mut Module` to declare as you go.
 pub struct FunctionBuilder<M> {
     module: M,
     symbol: Symbol,
+    brand: Brand,
     function: Function,
     current: HandlerId,
     /// The current handler has no exit yet.
@@ -43,6 +47,12 @@ pub struct FunctionBuilder<M> {
 impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// Starts the body of a declared function, in an entry handler that has its parameters.
     pub fn new(module: M, symbol: Symbol) -> Self {
+        FunctionBuilder { brand: Brand::of(symbol), ..Self::with_raw_ids(module, symbol) }
+    }
+
+    /// For importers. The ids that it gives are those of [`Self::function`], so it cannot tell them from
+    /// another function's.
+    pub fn with_raw_ids(module: M, symbol: Symbol) -> Self {
         let mut function = Function::default();
         let current = function.add_handler();
         let declaration = module.get(symbol);
@@ -57,6 +67,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         FunctionBuilder {
             module,
             symbol,
+            brand: Brand::NONE,
             function,
             current,
             is_open: true,
@@ -73,7 +84,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         &self.module
     }
 
-    /// What has been built so far.
+    /// What has been built so far. To look ids up in it, start [`Self::with_raw_ids`].
     #[inline]
     pub fn function(&self) -> &Function {
         &self.function
@@ -98,7 +109,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     #[inline]
     pub fn type_of(&self, value: Value) -> Type {
-        self.function.insts.get(value).map_or(Type::VOID, |inst| inst.ty)
+        self.function.insts.get(self.brand.strip(value)).map_or(Type::VOID, |inst| inst.ty)
     }
 
     /// Adds any instruction but an exit or a constant, exactly as given, at the current position.
@@ -132,8 +143,16 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// Stores operands for a `LIST` operation or an edge.
     #[inline]
     pub fn list(&mut self, values: &[Value]) -> ValueList {
-        self.check_values(values);
-        self.function.list(values)
+        let mut list = self.function.list(values);
+        if !self.brand.is_none() {
+            list.as_mut_slice(&mut self.function.lists)
+                .iter_mut()
+                .for_each(|value| *value = self.brand.strip(*value));
+        }
+        if !list.as_slice(&self.function.lists).iter().all(|&value| self.function.insts.is_valid(value)) {
+            self.unknown_value();
+        }
+        list
     }
 
     /// Stands for a value that is used before it is built. See [`Self::define_placeholder`].
@@ -142,12 +161,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         let inst = Inst { position: self.position, ..Inst::new(Op::Param, ty, &[]) };
         let placeholder = self.function.insts.push(inst);
         self.placeholders.push(placeholder);
-        placeholder
+        self.brand.put(placeholder)
     }
 
     /// Makes every use of a placeholder, past and future, a use of `value`.
     pub fn define_placeholder(&mut self, placeholder: Value, value: Value) {
         let (expected, found) = (self.type_of(placeholder), self.type_of(value));
+        let [placeholder, value] = [placeholder, value].map(|id| self.brand.strip(id));
         if self.placeholders.binary_search(&placeholder).is_err()
             || self.function[placeholder].op != Op::Param
         {
@@ -164,7 +184,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// Declares an assignable variable. It is `undef` until it is set.
     #[inline]
     pub fn variable(&mut self, ty: Type) -> Variable {
-        self.function.variables.push(ty)
+        self.brand.put(self.function.variables.push(ty))
     }
 
     /// Gives each variable a slot, where a debugger finds it even after its last use. This is for `-O0`.
@@ -176,22 +196,23 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     #[inline]
     pub fn get(&mut self, variable: Variable) -> Value {
         let ty = self.variable_type(variable);
-        self.append(Inst::new(Op::Get, ty, &[]).with(variable))
+        self.append(Inst::new(Op::Get, ty, &[]).with(self.brand.strip(variable)))
     }
 
     #[inline]
     pub fn set(&mut self, variable: Variable, value: impl Operand) {
         let ty = self.variable_type(variable);
         let value = value.into_value(self, ty);
-        self.append(Inst::new(Op::Set, Type::VOID, &[value]).with(variable));
+        self.append(Inst::new(Op::Set, Type::VOID, &[value]).with(self.brand.strip(variable)));
     }
 
     /// Gives a value the name that the printer and error messages use.
     pub fn name_value(&mut self, value: Value, name: impl Into<String>) {
-        self.function.names.values.insert(value, name.into());
+        self.function.names.values.insert(self.brand.strip(value), name.into());
     }
 
     pub fn name_handler(&mut self, handler: HandlerId, name: impl Into<String>) {
+        let handler = self.raw_handler(handler);
         self.function.names.handlers.insert(handler, name.into());
     }
 
@@ -247,25 +268,33 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     }
 
     #[inline]
-    fn append(&mut self, inst: Inst) -> Value {
+    fn append(&mut self, mut inst: Inst) -> Value {
         if !self.is_open {
             return self.misuse(format_args!("`{}` follows the exit of its handler", inst.op.info().name));
         }
-        self.check_values(&inst.args[..inst.op.info().operands.len()]);
-        self.function.append(self.current, Inst { position: self.position, ..inst })
+        for operand in &mut inst.args[..inst.op.info().operands.len()] {
+            *operand = self.brand.strip(*operand);
+            if !self.function.insts.is_valid(*operand) {
+                self.unknown_value();
+            }
+        }
+        self.brand.put(self.function.append(self.current, Inst { position: self.position, ..inst }))
     }
 
     #[inline]
-    fn check_values(&mut self, values: &[Value]) {
-        if !values.iter().all(|&value| self.function.insts.is_valid(value)) {
-            self.misuse(format_args!("an operand is not a value of this function"));
-        }
+    fn intern(&mut self, constant: Inst) -> Value {
+        self.brand.put(self.function.constant(constant))
+    }
+
+    #[cold]
+    fn unknown_value(&mut self) {
+        self.misuse(format_args!("an operand is not a value of this function"));
     }
 
     #[inline]
     fn variable_type(&mut self, variable: Variable) -> Type {
-        self.function.variables.get(variable).copied().unwrap_or_else(|| {
-            self.misuse(format_args!("{variable} is not a variable of this function"));
+        self.function.variables.get(self.brand.strip(variable)).copied().unwrap_or_else(|| {
+            self.misuse(format_args!("this is not a variable of this function"));
             Type::VOID
         })
     }
@@ -275,7 +304,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     #[inline(never)]
     fn misuse(&mut self, message: std::fmt::Arguments) -> Value {
         self.error.get_or_insert_with(|| Error::new(self.position, message.to_string()));
-        self.function.poison(Type::VOID)
+        self.poison(Type::VOID)
     }
 }
 

@@ -77,7 +77,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         if !inst.op.is_constant() {
             return self.misuse(format_args!("`{}` is not a constant", inst.op.info().name));
         }
-        self.function.constant(inst)
+        self.intern(inst)
     }
 
     /// An integer or a pointer, cut to the type's width.
@@ -86,7 +86,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         if !ty.is_int() && ty != Type::PTR && ty != Type::REF {
             return self.misuse(format_args!("the integer {value} cannot have the type `{ty}`"));
         }
-        self.function.int(ty, value)
+        self.brand.put(self.function.int(ty, value))
     }
 
     /// The float of this type that is nearest to `value`.
@@ -104,22 +104,22 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
             Type::F128 => convert::<ieee::Quad>(value),
             _ => return self.misuse(format_args!("the float {value:?} cannot have the type `{ty}`")),
         };
-        self.function.constant(Inst::number(ty, bits))
+        self.intern(Inst::number(ty, bits))
     }
 
     #[inline]
     pub fn null(&mut self) -> Value {
-        self.function.int(Type::PTR, 0)
+        self.brand.put(self.function.int(Type::PTR, 0))
     }
 
     #[inline]
     pub fn poison(&mut self, ty: Type) -> Value {
-        self.function.poison(ty)
+        self.brand.put(self.function.poison(ty))
     }
 
     #[inline]
     pub fn undef(&mut self, ty: Type) -> Value {
-        self.function.undef(ty)
+        self.brand.put(self.function.undef(ty))
     }
 
     /// The address of a symbol. For thread-local data it is an instruction, not a constant.
@@ -129,7 +129,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
             Some(_) if crate::verify::is_thread_local(&self.module, symbol).unwrap_or(false) => {
                 self.append(Inst::new(Op::ThreadLocal, Type::PTR, &[]).with(symbol))
             }
-            Some(_) => self.function.constant(Inst::new(Op::Symbol, Type::PTR, &[]).with(symbol)),
+            Some(_) => self.intern(Inst::new(Op::Symbol, Type::PTR, &[]).with(symbol)),
             None => self.misuse(format_args!("{symbol} is not a symbol of this module")),
         }
     }
@@ -137,7 +137,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// The address that takes this function's [`Self::jump_indirect`] to the case of this number.
     pub fn label(&mut self, number: u32) -> Value {
         let label = Label { function: self.symbol, number };
-        self.function.constant(Inst::new(Op::Label, Type::PTR, &[]).with(label))
+        self.intern(Inst::new(Op::Label, Type::PTR, &[]).with(label))
     }
 
     #[inline]

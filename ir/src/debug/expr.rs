@@ -126,6 +126,13 @@ impl Exprs {
         })
     }
 
+    /// Makes what named a slot follow its address, which is about to be replaced by another slot's.
+    pub fn follow_slot(&mut self, slot: SlotId, address: Value) {
+        if let Some(index) = self.all.get_index_of(&Expr::new(Form::Slot(slot), Type::PTR, &[])) {
+            _ = self.all.replace_index(index, Expr::new(Form::Value(address), Type::PTR, &[]));
+        }
+    }
+
     pub fn constant(&mut self, inst: &Inst) -> Option<ExprId> {
         Some(match inst.op {
             Op::Int | Op::Float => self.number(inst.ty, inst.bits()),

@@ -42,13 +42,22 @@ static ABI: Abi = Abi {
 };
 
 pub static ASM_DIALECT: AsmDialect = {
-    use Constraint::{Class, Immediate, Memory};
+    use Constraint::*;
     #[rustfmt::skip]
     let letters = &[
         ('w', Class(RegClass::Float)), ('Q', Memory), ('S', Immediate),
-        ('I', Immediate), ('J', Immediate), ('K', Immediate), ('L', Immediate), ('M', Immediate), ('N', Immediate),
+        ('I', Range { min: 0, max: 4095 }), ('J', Range { min: -4095, max: 0 }),
+        ('I', SomeImmediate), ('J', SomeImmediate), ('K', SomeImmediate), ('L', SomeImmediate),
+        ('M', SomeImmediate), ('N', SomeImmediate),
     ];
-    AsmDialect { letters, register: regs::named }
+    let conditions =
+        &["eq", "ne", "cs", "hs", "cc", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];
+    AsmDialect {
+        letters,
+        register: regs::named,
+        conditions,
+        read_flag: |condition, output| format!("\n\tcset ${{{output}:w}}, {condition}"),
+    }
 };
 
 impl legalize::Target for Aarch64 {

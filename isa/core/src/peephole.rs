@@ -49,7 +49,12 @@ pub fn are_same_inputs(first: &[Operand], second: &[Operand]) -> bool {
 }
 
 /// Whether the flags still hold the outcome of this comparison.
-pub fn repeats_comparison(code: &Code, machine: &Machine, earlier: &[MachineInst], inst: &MachineInst) -> bool {
+pub fn repeats_comparison(
+    code: &Code,
+    machine: &Machine,
+    earlier: &[MachineInst],
+    inst: &MachineInst,
+) -> bool {
     for other in earlier.iter().rev().take(MAX_DISTANCE) {
         if machine.has(other, OpcodeTraits::WRITES_FLAGS) {
             return (other.opcode, other.size) == (inst.opcode, inst.size)

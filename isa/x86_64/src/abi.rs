@@ -42,17 +42,34 @@ static ABI: Abi = Abi {
 };
 
 pub static ASM_DIALECT: AsmDialect = {
-    use Constraint::{Class, Fixed, Immediate};
+    use Constraint::*;
+    const WITH_HIGH_BYTE: RegSet = RegSet::range(RAX, RBX);
+    const WITHOUT_PREFIX: RegSet = WITH_HIGH_BYTE.union(RegSet::range(RSI, RDI));
     #[rustfmt::skip]
     let letters = &[
         ('q', Class(RegClass::Int)), ('l', Class(RegClass::Int)),
         ('x', Class(RegClass::Float)), ('v', Class(RegClass::Float)),
         ('a', Fixed(RAX)), ('b', Fixed(RBX)), ('c', Fixed(RCX)), ('d', Fixed(RDX)),
         ('S', Fixed(RSI)), ('D', Fixed(RDI)),
-        ('I', Immediate), ('J', Immediate), ('K', Immediate), ('L', Immediate), ('M', Immediate),
-        ('N', Immediate), ('O', Immediate), ('e', Immediate), ('Z', Immediate),
+        ('A', Fixed(RAX)), ('Q', OneOf(WITH_HIGH_BYTE)), ('R', OneOf(WITHOUT_PREFIX)),
+        ('t', FloatStack(0)), ('u', FloatStack(1)), ('L', SomeImmediate),
+        ('I', Range { min: 0, max: 31 }), ('J', Range { min: 0, max: 63 }), ('K', Range { min: -128, max: 127 }),
+        ('M', Range { min: 0, max: 3 }), ('N', Range { min: 0, max: 255 }), ('O', Range { min: 0, max: 127 }),
+        ('e', Range { min: -0x8000_0000, max: 0x7fff_ffff }), ('Z', Range { min: 0, max: 0xffff_ffff }),
     ];
-    AsmDialect { letters, register: named }
+    #[rustfmt::skip]
+    let conditions = &[
+        "a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z",
+        "na", "nae", "nb", "nbe", "nc", "ne", "ng", "nge", "nl", "nle", "no", "np", "ns", "nz",
+    ];
+    AsmDialect {
+        letters,
+        register: named,
+        conditions,
+        read_flag: |condition, output| {
+            format!("\n\tset{condition} ${{{output}:b}}\n\tmovzbl ${{{output}:b}}, ${{{output}:k}}")
+        },
+    }
 };
 
 /// The extensions beyond SSE2 that a function may use.

@@ -149,6 +149,7 @@ impl OperandSyntax for X86_64 {
             }
             (Operand::Reg(operand), Some('a')) => put!(printer.text, "(%", regs::name(operand.reg?, 8), ')'),
             (Operand::Reg(operand), Some('V')) => put!(printer.text, regs::name(operand.reg?, size)),
+            (Operand::Imm(depth), _) if size == 10 => put!(printer.text, "%st(", depth, ')'),
             (Operand::Imm(number), Some('n')) => put!(printer.text, number.wrapping_neg()),
             (Operand::Imm(_), Some('c' | 'P' | 'a')) => self.operand(printer, operands, size, Some('c')),
             (Operand::Address(address), Some('c' | 'P')) if size > 0 => printer.symbolic(address),

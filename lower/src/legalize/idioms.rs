@@ -1,5 +1,5 @@
 //! Finds several instructions that a machine does as fewer: narrow loads or stores of adjacent bytes,
-//! a `bcmp` of a few bytes, and a `popcount` that only asks whether more than one bit is set.
+//! a `bcmp` or `memcmp` of a few bytes, and a `popcount` that only asks whether more than one bit is set.
 //!
 //! What an idiom leaves unused stays in the body; lowering skips it.
 
@@ -11,6 +11,7 @@ use nilas_ir::{
 use smallvec::SmallVec;
 
 const MAX_COMPARED_BYTES: i64 = 48;
+const MAX_ORDERED_BYTES: i64 = 16;
 /// Bounds on the search for the loads that make up a word.
 const MAX_FRESH_LOADS: usize = 16;
 const MAX_VISITS: u32 = 40;
@@ -55,22 +56,32 @@ impl Lookout {
             }
             Op::Or => inst.args[..2].iter().any(is_shifted_up),
             Op::Icmp => function[inst.args[0]].op == Op::Popcount,
-            Op::Call => compared_length(module, function, inst).is_some(),
+            Op::Call => comparison(module, function, inst).is_some(),
             _ => false,
         }
     }
 }
 
-/// The length, if this is a short call of the C library's `bcmp`.
+/// A short comparison of two blocks, with their length.
+enum Comparison {
+    Equality(u64),
+    Order(u64),
+}
+
+/// Recognises a call of the C library's `bcmp` or `memcmp`.
 #[inline]
-fn compared_length(module: &Module, function: &Function, call: &Inst) -> Option<u64> {
+fn comparison(module: &Module, function: &Function, call: &Inst) -> Option<Comparison> {
     let &[callee, first, second, length] = call.list.as_slice(&function.lists) else { return None };
     let length = function.as_int(length).filter(|length| (0..=MAX_COMPARED_BYTES).contains(length))?;
     let symbol: Symbol = (function[callee].op == Op::Symbol).then(|| function[callee].get())?;
     let is_typed =
         call.ty == Type::I32 && function[first].ty == Type::PTR && function[second].ty == Type::PTR;
-    (is_typed && module[symbol].linkage == Linkage::Import && module.name(symbol) == "bcmp")
-        .then_some(length as u64)
+    match module.name(symbol) {
+        _ if !is_typed || module[symbol].linkage != Linkage::Import => None,
+        "bcmp" => Some(Comparison::Equality(length as u64)),
+        "memcmp" if length <= MAX_ORDERED_BYTES => Some(Comparison::Order(length as u64)),
+        _ => None,
+    }
 }
 
 impl Rewriter<'_> {
@@ -156,10 +167,15 @@ impl Rewriter<'_> {
     }
 
     fn compare_inline(&mut self, call: Inst) -> Option<Value> {
-        let length = compared_length(self.module, self.function, &call)?;
+        let comparison = comparison(self.module, self.function, &call)?;
         let [first, second] = [1, 2].map(|index| call.list.as_slice(&self.function.lists)[index]);
-        let differs = self.blocks_differ(first, second, length);
-        Some(self.cast(Op::Zext, Type::I32, differs))
+        Some(match comparison {
+            Comparison::Order(length) => self.order_blocks(first, second, length),
+            Comparison::Equality(length) => {
+                let differs = self.blocks_differ(first, second, length);
+                self.cast(Op::Zext, Type::I32, differs)
+            }
+        })
     }
 }
 

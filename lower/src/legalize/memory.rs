@@ -117,6 +117,30 @@ impl Rewriter<'_> {
         self.icmp_with(IntCond::Ne, differences, 0)
     }
 
+    /// -1, 0 or 1, by the first byte in which two short blocks differ.
+    pub fn order_blocks(&mut self, first: Value, second: Value, length: u64) -> Value {
+        let chunks = chunks(length, Type::I64, Tail::Overlapping);
+        let ty = if length < 8 { Type::I32 } else { Type::I64 };
+        let mut deciding: Option<[Value; 2]> = None;
+        for chunk in chunks.iter().rev() {
+            let words = [first, second].map(|block| {
+                let word = self.load(chunk.ty, block, chunk.offset, Access::PLAIN);
+                let word = if chunk.ty == Type::I8 { word } else { self.unary(Op::Bswap, word) };
+                self.cast(Op::Zext, ty, word)
+            });
+            deciding = Some(deciding.map_or(words, |later| {
+                let differs = self.icmp(IntCond::Ne, words[0], words[1]);
+                [0, 1].map(|side| self.select(differs, words[side], later[side]))
+            }));
+        }
+        let Some([x, y]) = deciding else { return self.int(Type::I32, 0) };
+        let [above, below] = [IntCond::Ugt, IntCond::Ult].map(|cond| {
+            let holds = self.icmp(cond, x, y);
+            self.cast(Op::Zext, Type::I32, holds)
+        });
+        self.binary(Op::Sub, above, below)
+    }
+
     /// Loads a register's worth of the `size` bytes at `base`.
     pub fn load_part(&mut self, base: Value, size: u64, part: StructPart) -> Value {
         let start = u64::from(part.offset);

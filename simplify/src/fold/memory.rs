@@ -125,6 +125,8 @@ impl Folder<'_> {
             return true;
         }
         let known = earlier.map(|index| self.state.memory.accesses[index as usize]);
+        // Memory may be reused at another class in between, and this store then takes it back.
+        let location = &Location { class: nilas_ir::AliasClass::ALL, ..*location };
         write.op == Op::Store
             && (self.unit.f[write.args[1]].op == Op::Poison && self.unit.f[write.args[1]].ty != Type::REF
                 || known

@@ -31,6 +31,17 @@ pub enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Shrinks a module, and writes it as Mach, while a command still fails on it in the same way
+    Reduce {
+        /// A .mach or .ll file, or - for standard input
+        input: PathBuf,
+        /// Where to write
+        #[arg(short, long, value_name = "OUT", default_value = "-")]
+        output: PathBuf,
+        /// The command. A candidate's path takes the place of {}, or else comes last
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
 }
 
 #[derive(Args)]
@@ -120,7 +131,7 @@ impl Arguments {
     /// clap has no way to say `-g0`, since `-g` takes no value.
     pub fn read() -> Arguments {
         let mut words: Vec<_> = std::env::args_os().collect();
-        if words.get(1).is_none_or(|first| first != "run") {
+        if words.get(1).is_none_or(|first| first != "run" && first != "reduce") {
             words = super::llc::translate(words);
             let options = words.iter_mut().take_while(|word| *word != "--");
             options.filter(|word| *word == "-g0").for_each(|word| *word = "--no-debug".into());

@@ -6,6 +6,7 @@ mod input;
 mod llc;
 mod output;
 mod qbe;
+mod reduce;
 
 use arguments::{Arguments, Command, Compile};
 use input::Input;
@@ -37,6 +38,9 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::read();
     let outcome = match &arguments.command {
         Some(Command::Run { input, arguments }) => run(input, arguments),
+        Some(Command::Reduce { input, output, command }) => {
+            reduce::reduce(input, &Output::at(output), command).map(|()| ExitCode::SUCCESS)
+        }
         None => compile(&arguments.compile).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|Failure(message)| {
@@ -101,12 +105,16 @@ fn start_threads(limit: Option<NonZeroUsize>, input: &Input) {
     }
 }
 
+fn read_verified(input: &Input, path: &Path) -> Result<nilas::ir::Module, Failure> {
+    nilas::read(&input.text, Language::of(path, &input.text))
+        .and_then(|module| nilas::ir::verify(&module).map(|()| module))
+        .map_err(|error| input.explain(&error))
+}
+
 fn run(path: &Path, arguments: &[String]) -> Result<ExitCode, Failure> {
     let input = Input::read(path)?;
     start_threads(None, &input);
-    let module = nilas::read(&input.text, Language::of(path, &input.text))
-        .and_then(|module| nilas::ir::verify(&module).map(|()| module))
-        .map_err(|error| input.explain(&error))?;
+    let module = read_verified(&input, path)?;
     let explain = |stop: Stop| input.explain(&stop.into_error());
     let mut interpreter = Interpreter::with_fuel(&module, u64::MAX).map_err(explain)?;
     let arguments: Vec<&str> = [&input.name].into_iter().chain(arguments).map(String::as_str).collect();

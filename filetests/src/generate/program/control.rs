@@ -7,7 +7,7 @@ use nilas::ir::{FunctionBuilder, HandlerId, IntCond, Module, Slot, Successor, Ty
 impl<'a> Body<'a> {
     /// Makes the entry, which gives every variable and every byte of the buffer a value.
     pub fn start(module: &'a mut Module, world: &'a mut World, own: Callee) -> Body<'a> {
-        let mut build = FunctionBuilder::new(module, own.symbol);
+        let mut build = FunctionBuilder::with_raw_ids(module, own.symbol);
         let (rounds, ty) = (world.pick(&[1, 3, 8]), world.any_type(build.module()));
         let [hash, budget, has_payload, variable] =
             [Type::I64, Type::I32, Type::I1, ty].map(|ty| build.variable(ty));

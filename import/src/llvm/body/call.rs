@@ -142,7 +142,11 @@ impl Body<'_, '_> {
         let name = self.cursor.name()?.reserved().unwrap_or_default();
         let stem = intrinsic::stem(name);
         if prototype.result.ty == Ty::VOID && intrinsic::is_only_a_hint(stem) {
-            self.cursor.skip_group(b"()")?;
+            if stem.starts_with("lifetime.") {
+                self.lifetime_marker(stem)?;
+            } else {
+                self.cursor.skip_group(b"()")?;
+            }
             self.call_attributes()?;
             if self.cursor.peek() == b'[' {
                 self.cursor.skip_group(b"[]")?;

@@ -14,6 +14,7 @@ mod exception;
 mod half;
 mod intrinsic;
 mod library;
+mod lifetimes;
 mod machine;
 mod memory;
 mod numeric;
@@ -72,6 +73,7 @@ struct Body<'r, 'a> {
     expected: FxHashMap<Value, u128>,
     notes: debug::Notes<'a>,
     unwinding: exception::Unwinding,
+    lifetimes: lifetimes::Lifetimes,
 }
 
 /// What follows the operands of an instruction.
@@ -100,7 +102,7 @@ pub(super) fn read<'a>(
     locals.reset(bytes);
     parts.clear();
     flow.clear();
-    let mut builder = FunctionBuilder::new(&unit.module, definition.symbol);
+    let mut builder = FunctionBuilder::with_raw_ids(&unit.module, definition.symbol);
     builder.function_mut().reserve(bytes / BYTES_PER_INSTRUCTION);
     let cursor = unit.start.moved_to(definition.start);
     let (next_number, undefined, expected) = Default::default();
@@ -118,10 +120,13 @@ pub(super) fn read<'a>(
         expected,
         notes: debug::Notes::default(),
         unwinding: Default::default(),
+        lifetimes: Default::default(),
     };
     body.describe();
     body.blocks()?;
-    body.builder.finish()
+    let mut function = body.builder.finish()?;
+    body.lifetimes.share_slots(&unit.module, &mut function);
+    Ok(function)
 }
 
 impl Typed {

@@ -50,7 +50,7 @@ pub fn build(
     pointers: &Pointers,
     homes: &mut Homes,
 ) -> Result<Function> {
-    let builder = FunctionBuilder::new(&unit.module, header.symbol);
+    let builder = FunctionBuilder::with_raw_ids(&unit.module, header.symbol);
     let mut translator = Translator { unit, header, body, builder, pointers, homes };
     translator.prepare();
     for (handler, block) in &body.blocks {

@@ -74,7 +74,7 @@ pub fn read<'s>(
     locals.handlers.shrink_to(256);
     locals.spans.clear();
     input.seek(body.start);
-    let mut builder = FunctionBuilder::new(&mut *module, body.symbol);
+    let mut builder = FunctionBuilder::with_raw_ids(&mut *module, body.symbol);
     if options.keeps_variables {
         builder.keep_variables();
     }
