@@ -4,12 +4,13 @@
 //! affinity that joins no web is still a hint to the plan.
 
 use crate::graph::{Graph, Point};
-use crate::liveness::{Constrained, Liveness};
+use crate::liveness::{Constrained, Liveness, Segment};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use fixedbitset::FixedBitSet;
 use nilas_isa::{Code, Machine, OpcodeTraits, Operand, Origin, Reg, RegOperand, Role, VReg};
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 /// A move on an edge may cost a jump too, so it outweighs one before an instruction.
 const TIE_SHARE: f32 = 0.4;
@@ -47,9 +48,48 @@ pub struct Webs {
     /// Keys from [`crate::rank`], of values that have a joinable partner.
     seeds: Vec<u64>,
     frontier: BinaryHeap<u64>,
-    /// The points at which the growing web is live.
-    covered: FixedBitSet,
-    ranges: Vec<std::ops::Range<usize>>,
+    cover: Cover,
+}
+
+/// Where the growing web is live. Most of its segments fill their block, and cost one store.
+#[derive(Default)]
+struct Cover {
+    /// By block: `stamp` if the web is live somewhere in it, and one more if throughout.
+    blocks: Vec<u64>,
+    stamp: u64,
+    points: FixedBitSet,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Cover {
+    #[inline]
+    fn overlaps(&self, segment: &Segment) -> bool {
+        let mark = self.blocks[segment.block.index()];
+        mark > self.stamp
+            || mark == self.stamp
+                && (segment.is_live_in && segment.is_live_out
+                    || self.points.contains_any_in_range(points(segment)))
+    }
+
+    #[inline]
+    fn add(&mut self, segment: &Segment) {
+        if segment.is_live_in && segment.is_live_out {
+            self.blocks[segment.block.index()] = self.stamp + 1;
+        } else {
+            self.blocks[segment.block.index()] = self.stamp;
+            self.points.insert_range(points(segment));
+            self.ranges.push(points(segment));
+        }
+    }
+
+    fn clear(&mut self) {
+        self.stamp += 2;
+        self.ranges.drain(..).for_each(|range| self.points.remove_range(range));
+    }
+}
+
+fn points(segment: &Segment) -> Range<usize> {
+    segment.from as usize..segment.to as usize + 1
 }
 
 impl Webs {
@@ -73,7 +113,9 @@ impl Webs {
         if code.frame.returns_twice {
             return;
         }
-        self.covered.grow(graph.point_count() + 1);
+        self.cover.points.grow(graph.point_count() + 1);
+        self.cover.blocks.resize(self.cover.blocks.len().max(code.blocks.len()), 0);
+        self.cover.clear();
         self.seeds.sort_unstable();
         while let Some(key) = self.seeds.pop() {
             let seed = VReg::from_u32(key as u32);
@@ -155,24 +197,18 @@ impl Webs {
 
     /// Adds to a web whatever its strongest affinity leads to and it does not overlap.
     fn grow(&mut self, leader: VReg, liveness: &Liveness) {
-        let ranges = |vreg| {
-            let segments = liveness.segments_of(vreg).map(|id| &liveness.segments[id]);
-            segments.map(|segment| segment.from as usize..segment.to as usize + 1)
-        };
+        let segments = |vreg| liveness.segments_of(vreg).map(|id| &liveness.segments[id]);
         self.frontier.push(leader.as_u32().into());
         while let Some(key) = self.frontier.pop() {
             let vreg = VReg::from_u32(key as u32);
             let member = &mut self.members[vreg.index()];
             if std::mem::replace(&mut member.offered_to, leader.into()) == leader.into()
                 || liveness.value(vreg).is_stored
-                || vreg != leader && ranges(vreg).any(|range| self.covered.contains_any_in_range(range))
+                || vreg != leader && segments(vreg).any(|segment| self.cover.overlaps(segment))
             {
                 continue;
             }
-            for range in ranges(vreg) {
-                self.covered.insert_range(range.clone());
-                self.ranges.push(range);
-            }
+            segments(vreg).for_each(|segment| self.cover.add(segment));
             member.is_placed = true;
             if vreg != leader {
                 member.leader = leader;
@@ -189,7 +225,7 @@ impl Webs {
                 next = affinity.next;
             }
         }
-        self.ranges.drain(..).for_each(|range| self.covered.remove_range(range));
+        self.cover.clear();
     }
 }
 

@@ -64,7 +64,7 @@ pub struct Compile {
     /// Drop the input's debug information; also written -g0
     #[arg(long = "no-debug", overrides_with = "describes_text")]
     drops_debug: bool,
-    /// How many threads to use at most [default: one for each processor]
+    /// How many threads to use at most [default: one for each 4 MiB of input, up to one a processor]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Write an object file, by way of the system's assembler

@@ -24,6 +24,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A thread is worth starting for this much input.
 const BYTES_PER_THREAD: usize = 1 << 16;
+/// The same where nobody asked for threads. They cost up to a tenth more processor time, and a smaller
+/// input is done before the wait matters.
+const BYTES_PER_UNASKED_THREAD: usize = 1 << 22;
 
 /// A message that is ready to print.
 struct Failure(String);
@@ -95,7 +98,7 @@ fn compile(arguments: &Compile) -> Result<(), Failure> {
 
 /// This thread is one of the pool's, so a pool of one starts none.
 fn start_threads(limit: Option<NonZeroUsize>, input: &Input) {
-    let wanted = input.text.len() / BYTES_PER_THREAD;
+    let wanted = input.text.len() / if limit.is_some() { BYTES_PER_THREAD } else { BYTES_PER_UNASKED_THREAD };
     let available = || limit.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
     let threads = if wanted <= 1 { 1 } else { wanted.min(available()) };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
