@@ -13,13 +13,19 @@ const SEEDS: [(Generator, u64); 5] = [
     (Generator::Debugger, 2),
 ];
 
+/// These stop at a `return`, at the start of a handler with parameters, and under a call that passes 2^31.
+const DEBUGGER_SEEDS: [u64; 3] = [920003, 920004, 920005];
+
 fn main() -> Result<()> {
     let mut trials = Vec::new();
     for path in paths()? {
         trials.push(trial(TestFile::name(&path), move || TestFile::load(&path)?.check()));
     }
     for (generator, count) in SEEDS {
-        for (seed, arch) in (1..=count).flat_map(|seed| arches().into_iter().map(move |arch| (seed, arch))) {
+        let pinned = DEBUGGER_SEEDS.into_iter().filter(|_| matches!(generator, Generator::Debugger));
+        for (seed, arch) in
+            (1..=count).chain(pinned).flat_map(|seed| arches().into_iter().map(move |arch| (seed, arch)))
+        {
             trials.push(trial(format!("generated/{generator}-{arch}-{seed}"), move || {
                 generator.check(seed, &arch)
             }));

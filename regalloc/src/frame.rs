@@ -229,8 +229,10 @@ fn leave_frame(code: &mut Code, block: BlockId) {
 fn insert(code: &mut Code, block: BlockId, index: usize, opcode: Opcode) {
     let start = code.insts.len();
     code.insts.extend_from_within(code.blocks[block].insts.range());
-    let inst =
-        MachineInst { opcode, size: 0, variant: 0, operands: Span::default(), position: Position::NONE };
+    // An epilogue belongs to its return, so that a breakpoint on that stops while the frame still stands.
+    let next = code.insts.get(start + index).filter(|_| opcode == Opcode::EPILOGUE);
+    let position = next.map_or(Position::NONE, |next| next.position);
+    let inst = MachineInst { opcode, size: 0, variant: 0, operands: Span::default(), position };
     code.insts.insert(start + index, inst);
     code.blocks[block].insts = Span::new(start, code.insts.len());
 }

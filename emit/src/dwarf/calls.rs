@@ -68,7 +68,12 @@ fn known_value(
     let info = code.vregs[value];
     (info.bytes <= 8).then_some(())?;
     if let Origin::Constant(recipe) = info.origin {
-        let bits = match *code.operands_of(&code.insts[recipe as usize]).get(1..)? {
+        let recipe = &code.insts[recipe as usize];
+        let bits = match *code.operands_of(recipe).get(1..)? {
+            // A move of 32 bits clears the upper half, however its number is written.
+            [Operand::Imm(number)] if info.class == RegClass::Int && recipe.size == 4 => {
+                (number as u32).into()
+            }
             [Operand::Imm(number)] if info.class == RegClass::Int => number as u64,
             [Operand::Address(Address { anchor, offset, .. })] => match anchor {
                 Anchor::Slot(slot) => return locator.used_slot(slot, offset.into()),

@@ -68,16 +68,21 @@ impl Sites {
         let exit_location = exit.and_then(|exit| exit.location);
         let first = insts.clone().find(|&index| located(index).is_some());
         let last = insts.clone().rfind(|&index| own(index).is_some());
+        // At `-O0` a block starts by storing its parameters in their homes. A stop there would show old values.
+        let is_home_store =
+            |index: usize| own(index).is_none() && code.insts[index].opcode.0 >= Opcode::FIRST_ROW;
+        let stores_params = !code.blocks[block].params.is_empty()
+            && insts.clone().take_while(|&index| Some(index) != first).any(is_home_store);
         let mut site = before;
         if block == BlockId::ENTRY {
             let is_body =
                 |&index: &usize| !matches!(code.insts[index].opcode, Opcode::ENTRY | Opcode::PROLOGUE);
             self.body_start = first.or(insts.clone().last().filter(is_body)).map(|index| index as u32);
         } else if let Some(location) = first.map_or(exit_location, located) {
-            site = Site { location, is_statement: true, ..site };
+            site = Site { location, is_statement: !stores_params, ..site };
         }
         for index in insts {
-            let is_trailing = last.is_none_or(|last| index > last)
+            let is_trailing = last.map_or(!stores_params, |last| index > last)
                 && (block != BlockId::ENTRY || self.body_start.is_some_and(|start| index as u32 >= start));
             if let Some(location) = located(index).or(exit_location.filter(|_| is_trailing)) {
                 site = Site { location, is_statement: true, ..site };
