@@ -1,5 +1,6 @@
 //! Reads other compilers' IR into Mach.
 
+mod cursor;
 pub mod llvm;
 pub mod qbe;
 mod reading;

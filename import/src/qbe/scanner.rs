@@ -1,89 +1,52 @@
-//! Reads tokens straight from the text.
-//!
-//! A scanner always rests on the first byte of a token, and a line break is one. At the end of the text
-//! the next byte reads as 0.
+//! The tokens of QBE's text. Within a body a line break is one.
 
+use crate::cursor::{Cursor, Syntax, WORD, classes};
 use memchr::memchr2;
 use nilas_ir::{Error, Position, Result, Type};
 use std::fmt::Display;
 
-static IS_WORD: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
-        byte += 1;
-    }
-    table
-};
+pub type Scanner<'a> = Cursor<'a, Qbe>;
 
-#[inline(always)]
-pub fn is_word(byte: u8) -> bool {
-    IS_WORD[usize::from(byte)]
+#[derive(Clone, Copy, Default)]
+pub struct Qbe {
+    /// Elsewhere line breaks count as space.
+    pub is_in_body: bool,
 }
 
-#[derive(Clone, Copy)]
-pub struct Scanner<'a> {
-    text: &'a str,
-    at: usize,
-    /// Whether line breaks count as space, as they do in data and types.
-    pub joins_lines: bool,
+impl Syntax for Qbe {
+    const CLASSES: &[u8; 256] = &classes(b" \t\r\n#", b"_.$");
+
+    #[inline(always)]
+    fn skip_space(scanner: &mut Scanner) {
+        if !(scanner.peek() == b'\n' && scanner.syntax.is_in_body) {
+            scanner.skip_any_space();
+        }
+    }
+
+    fn unexpected(scanner: &Scanner, what: &dyn Display) -> Error {
+        let found = match scanner.peek() {
+            _ if scanner.is_at_end() => "but the text ends".into(),
+            b'\n' | b'\r' => "but the line ends".into(),
+            b'"' => "found a string".into(),
+            _ => format!("found `{}`", scanner.token().escape_debug()),
+        };
+        scanner.error(format_args!("expected {what}, {found}"))
+    }
+}
+
+#[inline(always)]
+fn is_word(byte: u8) -> bool {
+    Qbe::is(byte, WORD)
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(text: &'a str) -> Scanner<'a> {
-        let mut scanner = Scanner { text, at: 0, joins_lines: true };
-        scanner.resume_at(text.len() - text.trim_start_matches('\u{feff}').len());
-        scanner
-    }
-
-    /// Another scanner on the same text.
-    #[inline]
-    pub fn moved_to(&self, position: Position) -> Scanner<'a> {
-        Scanner { at: position.0 as usize, ..*self }
-    }
-
-    #[inline(always)]
-    pub fn position(&self) -> Position {
-        Position(self.at as u32)
-    }
-
-    pub fn is_at_end(&self) -> bool {
-        self.at >= self.text.len()
-    }
-
-    #[inline(always)]
-    fn rest(&self) -> &'a [u8] {
-        self.text.as_bytes().get(self.at..).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn byte(&self, at: usize) -> u8 {
-        self.text.as_bytes().get(at).copied().unwrap_or(0)
-    }
-
-    #[inline(always)]
-    pub fn peek(&self) -> u8 {
-        self.byte(self.at)
-    }
-
-    #[inline(always)]
-    fn resume_at(&mut self, mut at: usize) {
-        while matches!(self.byte(at), b' ' | b'\t') {
-            at += 1;
-        }
-        self.at = at;
-        if self.joins_lines || self.peek() == b'#' {
-            self.skip_comments();
-        }
-    }
-
     #[inline(never)]
-    fn skip_comments(&mut self) {
+    fn skip_any_space(&mut self) {
         loop {
             match self.peek() {
-                b'#' => self.at += memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
-                b' ' | b'\t' | b'\n' | b'\r' if self.joins_lines => self.at += 1,
+                b' ' | b'\t' => self.at += 1,
+                b'\n' | b'\r' if !self.syntax.is_in_body => self.at += 1,
+                b'#' => self.at = self.line_end(self.at),
                 _ => return,
             }
         }
@@ -97,6 +60,9 @@ impl<'a> Scanner<'a> {
     /// Moves to the next line that has a token.
     #[inline(always)]
     pub fn end_line(&mut self) -> Result<()> {
+        if self.eat_printed("\n\t") {
+            return Ok(());
+        }
         if !self.is_at_line_end() {
             return self.expected("the end of the line");
         }
@@ -106,20 +72,6 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    #[inline(always)]
-    pub fn eat(&mut self, byte: u8) -> bool {
-        let is_there = self.peek() == byte;
-        if is_there {
-            self.resume_at(self.at + 1);
-        }
-        is_there
-    }
-
-    #[inline(always)]
-    pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { self.expected_byte(byte) }
-    }
-
     /// After an element of a list, moves past its comma. Only the last may lack one.
     #[inline]
     pub fn end_element(&mut self, close: u8) -> Result<()> {
@@ -127,32 +79,6 @@ impl<'a> Scanner<'a> {
             return Ok(());
         }
         self.expected(format_args!("`,` or `{}`", char::from(close)))
-    }
-
-    #[inline(always)]
-    fn word_end(&self, mut at: usize) -> usize {
-        while is_word(self.byte(at)) {
-            at += 1;
-        }
-        at
-    }
-
-    /// The keyword here; empty if there is none.
-    #[inline(always)]
-    pub fn word(&mut self) -> &'a [u8] {
-        let (start, end) = (self.at, self.word_end(self.at));
-        self.resume_at(end);
-        self.text.as_bytes().get(start..end).unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn eat_word(&mut self, word: &str) -> bool {
-        let end = self.at + word.len();
-        let is_there = self.rest().starts_with(word.as_bytes()) && !is_word(self.byte(end));
-        if is_there {
-            self.resume_at(end);
-        }
-        is_there
     }
 
     /// Reads a name, and gives it without its sigil.
@@ -260,7 +186,7 @@ impl<'a> Scanner<'a> {
             let found = memchr::memchr3(b'$', b'}', b'#', self.rest());
             self.at += found.unwrap_or(self.rest().len());
             match self.peek() {
-                b'#' => self.skip_comments(),
+                b'#' => self.skip_any_space(),
                 b'$' if self.is_within_name() => self.at = self.word_end(self.at),
                 _ => return,
             }
@@ -313,24 +239,6 @@ impl<'a> Scanner<'a> {
     #[inline(never)]
     pub fn error(&self, message: impl Display) -> Error {
         Error::new(self.position(), message.to_string()).with_length(self.token().len())
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn expected_byte(&self, byte: u8) -> Result<()> {
-        self.expected(format_args!("`{}`", char::from(byte)))
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub fn expected<T>(&self, what: impl Display) -> Result<T> {
-        let found = match self.peek() {
-            _ if self.is_at_end() => "but the text ends".into(),
-            b'\n' | b'\r' => "but the line ends".into(),
-            b'"' => "found a string".into(),
-            _ => format!("found `{}`", self.token().escape_debug()),
-        };
-        Err(self.error(format_args!("expected {what}, {found}")))
     }
 }
 

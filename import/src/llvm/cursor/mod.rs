@@ -1,119 +1,63 @@
-//! Reads tokens straight from the text.
-//!
-//! A cursor always rests on the first byte of a token: whatever consumes one also consumes the space
-//! and comments after it. Line breaks mean nothing. At the end of the text the next byte reads as 0.
+//! The tokens of LLVM's text, in which line breaks mean nothing.
 
 mod printed;
 
 use super::names::Name;
+use crate::cursor::{SPACE, Syntax, WINDOW, WORD, classes};
 pub use crate::reading::{fail, refuse};
-use memchr::{memchr, memchr2, memchr3, memrchr3};
-use nilas_ir::{Position, Result};
-use printed::WINDOW;
+use memchr::{memchr, memchr3, memrchr3};
+use nilas_ir::{Error, Position, Result};
 use std::borrow::Cow;
 use std::fmt::Display;
 
 /// How deeply types and constants may nest.
 pub const MAX_NESTING: u32 = 200;
 
-const SPACE: u8 = 1;
-const WORD: u8 = 2;
-
-static CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        classes[byte as usize] = match byte {
-            b' ' | b'\t' | b'\r' | b'\n' | b';' => SPACE,
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-' => WORD,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    classes
-};
-
 #[inline(always)]
 fn is(byte: u8, class: u8) -> bool {
-    CLASSES[usize::from(byte)] == class
+    Llvm::is(byte, class)
 }
 
 pub fn show(word: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(&word[..word.len().min(80)])
 }
 
-#[derive(Clone, Copy)]
-pub struct Cursor<'a> {
-    text: &'a str,
-    at: usize,
+pub type Cursor<'a> = crate::cursor::Cursor<'a, Llvm>;
+
+#[derive(Clone, Copy, Default)]
+pub struct Llvm {
     nesting: u32,
 }
 
+impl Syntax for Llvm {
+    const CLASSES: &[u8; 256] = &classes(b" \t\r\n;", b"_.$-");
+
+    #[inline(never)]
+    fn skip_space(cursor: &mut Cursor) {
+        if !cursor.eat_printed("\n  ") && !cursor.eat_printed("\n\n") {
+            cursor.skip_any_space();
+        }
+    }
+
+    fn unexpected(cursor: &Cursor, what: &dyn Display) -> Error {
+        let Some(first) = cursor.text.get(cursor.at..).and_then(|rest| rest.chars().next()) else {
+            return Error::new(cursor.position(), format!("expected {what}, but the text ends"));
+        };
+        let found = if first.is_ascii_alphanumeric() || "%@!#$-_.".contains(first) {
+            show(&cursor.text.as_bytes()[cursor.at..cursor.word_end(cursor.at + 1)]).into_owned()
+        } else if first.is_ascii_graphic() {
+            first.to_string()
+        } else {
+            first.escape_default().to_string()
+        };
+        Error::new(cursor.position(), format!("expected {what}, found `{found}`"))
+    }
+}
+
 impl<'a> Cursor<'a> {
-    /// A cursor on the first token.
-    pub fn new(text: &'a str) -> Cursor<'a> {
-        let mut cursor = Cursor { text, at: 0, nesting: 0 };
-        cursor.advance(text.len() - text.trim_start_matches('\u{feff}').len());
-        cursor
-    }
-
-    /// Another cursor on the same text.
-    #[inline]
-    pub fn moved_to(&self, position: Position) -> Cursor<'a> {
-        Cursor { at: position.0 as usize, ..*self }
-    }
-
-    #[inline(always)]
-    pub fn position(&self) -> Position {
-        Position(self.at as u32)
-    }
-
-    pub fn is_at_end(&self) -> bool {
-        self.at >= self.text.len()
-    }
-
-    #[inline(always)]
-    pub fn rest(&self) -> &'a [u8] {
-        self.text.as_bytes().get(self.at..).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn byte(&self, at: usize) -> u8 {
-        self.text.as_bytes().get(at).copied().unwrap_or(0)
-    }
-
-    #[inline(always)]
-    pub fn peek(&self) -> u8 {
-        self.byte(self.at)
-    }
-
     #[inline(always)]
     pub fn peek_second(&self) -> u8 {
         self.byte(self.at + 1)
-    }
-
-    /// Consumes so many bytes, and the space after them.
-    #[inline(always)]
-    pub fn advance(&mut self, bytes: usize) {
-        self.resume_at(self.at + bytes);
-    }
-
-    #[inline(always)]
-    fn resume_at(&mut self, mut at: usize) {
-        if self.byte(at) == b' ' {
-            at += 1;
-        }
-        self.at = at;
-        if is(self.byte(at), SPACE) {
-            self.skip_space();
-        }
-    }
-
-    #[inline(never)]
-    fn skip_space(&mut self) {
-        if !self.eat_printed("\n  ") && !self.eat_printed("\n\n") {
-            self.skip_any_space();
-        }
     }
 
     #[inline(never)]
@@ -135,29 +79,8 @@ impl<'a> Cursor<'a> {
         self.at = at.min(self.text.len());
     }
 
-    fn line_end(&self, at: usize) -> usize {
-        memchr2(b'\n', b'\r', &self.text.as_bytes()[at..]).map_or(self.text.len(), |length| at + length)
-    }
-
     pub fn skip_line(&mut self) {
         self.resume_at(self.line_end(self.at));
-    }
-
-    #[inline(always)]
-    pub fn eat(&mut self, byte: u8) -> bool {
-        if byte == b',' && self.eat_printed(", ") {
-            return true;
-        }
-        let is_there = self.peek() == byte;
-        if is_there {
-            self.advance(1);
-        }
-        is_there
-    }
-
-    #[inline(always)]
-    pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { self.expected_byte(byte) }
     }
 
     /// Consumes a comma that continues a list, but not one that starts the attached metadata.
@@ -180,51 +103,6 @@ impl<'a> Cursor<'a> {
         } else {
             self.expected(format_args!("`,` or `{}`", char::from(close)))
         }
-    }
-
-    #[inline]
-    fn word_end(&self, at: usize) -> usize {
-        match self.window_at(at).iter().position(|&byte| !is(byte, WORD)) {
-            Some(length @ 1..) => at + length,
-            Some(0) if !is(self.byte(at), WORD) => at,
-            _ => self.long_word_end(at),
-        }
-    }
-
-    #[inline(never)]
-    fn long_word_end(&self, at: usize) -> usize {
-        let rest = self.text.as_bytes().get(at..).unwrap_or_default();
-        at + rest.iter().position(|&byte| !is(byte, WORD)).unwrap_or(rest.len())
-    }
-
-    /// The keyword or number here; empty if there is none.
-    #[inline(always)]
-    pub fn peek_word(&self) -> &'a [u8] {
-        self.text.as_bytes().get(self.at..self.word_end(self.at)).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    pub fn word(&mut self) -> &'a [u8] {
-        let word = self.peek_word();
-        self.advance(word.len());
-        word
-    }
-
-    #[inline(always)]
-    pub fn eat_word(&mut self, word: &str) -> bool {
-        let end = self.at + word.len();
-        let is_there = self.peek() == word.as_bytes()[0]
-            && self.rest().starts_with(word.as_bytes())
-            && !is(self.byte(end), WORD);
-        if is_there {
-            self.resume_at(end);
-        }
-        is_there
-    }
-
-    #[inline(always)]
-    pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { self.expected_token(word.as_bytes()) }
     }
 
     /// Consumes `prefix` bytes and the word after them, if that word is a number of at most 19 digits.
@@ -364,40 +242,12 @@ impl<'a> Cursor<'a> {
 
     /// Counts one more level of nesting, until [`Cursor::leave`].
     pub fn enter(&mut self) -> Result<()> {
-        self.nesting += 1;
-        if self.nesting > MAX_NESTING { too_deep(self.position()) } else { Ok(()) }
+        self.syntax.nesting += 1;
+        if self.syntax.nesting > MAX_NESTING { too_deep(self.position()) } else { Ok(()) }
     }
 
     pub fn leave(&mut self) {
-        self.nesting -= 1;
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn expected_byte(&self, byte: u8) -> Result<()> {
-        self.expected_token(&[byte])
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn expected_token<T>(&self, token: &[u8]) -> Result<T> {
-        self.expected(format_args!("`{}`", show(token)))
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub fn expected<T>(&self, what: impl Display) -> Result<T> {
-        let Some(first) = self.text.get(self.at..).and_then(|rest| rest.chars().next()) else {
-            return fail(self.position(), format_args!("expected {what}, but the text ends"));
-        };
-        let found = if first.is_ascii_alphanumeric() || "%@!#$-_.".contains(first) {
-            show(&self.text.as_bytes()[self.at..self.word_end(self.at + 1)]).into_owned()
-        } else if first.is_ascii_graphic() {
-            first.to_string()
-        } else {
-            first.escape_default().to_string()
-        };
-        fail(self.position(), format_args!("expected {what}, found `{found}`"))
+        self.syntax.nesting -= 1;
     }
 }
 

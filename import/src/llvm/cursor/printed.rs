@@ -2,10 +2,9 @@
 //!
 //! One that fails has consumed nothing, and its caller falls back on the cursor's general methods.
 
-use super::{CLASSES, Cursor, SPACE, WORD, is};
+use super::{Cursor, Llvm, is};
+use crate::cursor::{SPACE, Syntax, WORD};
 use crate::llvm::types::Ty;
-
-pub const WINDOW: usize = 16;
 
 /// Whether a type is sure to have ended before a token that starts with this byte.
 static ENDS_TYPE: [bool; 256] = {
@@ -19,33 +18,6 @@ static ENDS_TYPE: [bool; 256] = {
 };
 
 impl<'a> Cursor<'a> {
-    /// The bytes from here on, behind one bounds check. Near the end they are zeros, which match nothing.
-    #[inline(always)]
-    pub(super) fn window_at(&self, at: usize) -> &'a [u8; WINDOW] {
-        // An offset that is known to be small cannot overflow.
-        let at = at as u32 as usize;
-        self.text.as_bytes().get(at..at + WINDOW).and_then(|bytes| bytes.first_chunk()).unwrap_or_else(|| {
-            std::hint::cold_path();
-            &[0; WINDOW]
-        })
-    }
-
-    #[inline(always)]
-    pub fn window(&self) -> &'a [u8; WINDOW] {
-        self.window_at(self.at)
-    }
-
-    /// Consumes a phrase that ends with a space, if the next token follows it at once.
-    #[inline(always)]
-    pub fn eat_printed(&mut self, phrase: &str) -> bool {
-        let window = self.window();
-        let is_there = window.starts_with(phrase.as_bytes()) && !is(window[phrase.len()], SPACE);
-        if is_there {
-            self.at += phrase.len();
-        }
-        is_there
-    }
-
     /// Consumes a phrase, and the number that it runs into.
     #[inline(always)]
     pub fn eat_printed_number(&mut self, phrase: &str) -> Option<u64> {
@@ -78,12 +50,12 @@ impl<'a> Cursor<'a> {
             return None;
         }
         let end = self.at + prefix + count;
-        match CLASSES[usize::from(window[count])] {
+        match Llvm::CLASSES[usize::from(window[count])] {
             WORD => return None,
             SPACE if !is(window[count + 1], SPACE) && window[count] == b' ' => self.at = end + 1,
             SPACE => {
                 self.at = end;
-                self.skip_space();
+                Llvm::skip_space(self);
             }
             _ => self.at = end,
         }

@@ -72,7 +72,7 @@ impl Body {
 impl<'a> Parser<'a, '_> {
     fn blocks(&mut self) -> Result<()> {
         self.scanner.expect(b'{')?;
-        self.scanner.joins_lines = false;
+        self.scanner.syntax.is_in_body = true;
         loop {
             match self.scanner.peek() {
                 b'@' => self.start_block()?,
