@@ -75,6 +75,7 @@ impl<'a> Assembly<'a> {
 
     /// Prints what comes before the functions.
     pub fn header(&self, text: &mut Text) {
+        put!(*text, self.syntax.preamble());
         for lines in &self.module.assembly {
             put!(*text, lines.as_str(), '\n');
         }

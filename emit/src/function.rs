@@ -234,7 +234,7 @@ impl<'a> Writer<'a> {
                 let skip = printer.fresh_label();
                 let opposite = if branch.sense == Sense::Direct { Sense::Inverted } else { Sense::Direct };
                 syntax.branch(printer, &last[0], opposite, skip);
-                syntax.jump(printer, target);
+                syntax.far_jump(printer, target);
                 printer.define(skip);
             } else {
                 syntax.branch(printer, &last[0], branch.sense, target);
@@ -243,7 +243,10 @@ impl<'a> Writer<'a> {
         }
         if let Some(target) = placed.jump {
             let (start, printer) = (self.printer.text.0.len(), &mut self.printer);
-            syntax.jump(printer, block_label(printer, target));
+            match placed.is_jump_far {
+                true => syntax.far_jump(printer, block_label(printer, target)),
+                false => syntax.jump(printer, block_label(printer, target)),
+            }
             self.list(None, start);
         }
     }

@@ -12,6 +12,7 @@ use nilas_isa::{ActionId, BlockId, Code, Exceptions, Exit, Landing, Text, put};
 // DWARF's encodings of a pointer.
 const OMITTED: u8 = 0xff;
 const LEB128: u8 = 0x01;
+const FOUR_BYTES: u8 = 0x03;
 const RELATIVE: u8 = 0x1b;
 /// Relative, to a cell that holds the address.
 const INDIRECT: u8 = 0x9b;
@@ -108,27 +109,33 @@ impl CallSites {
         let (actions, offsets) = encode_actions(exceptions);
         let (sites_end, types_end) = (printer.fresh_label(), printer.fresh_label());
         let has_types = !exceptions.actions.is_empty();
+        let action_of = |range: &Range| {
+            range.pad.and_then(|pad| pad.action).map_or(0, |action| offsets[action.as_u32() as usize] + 1)
+        };
+        let is_relaxed = assembly.syntax.is_relaxed_by_linker();
+        let (encoding, directive) =
+            if is_relaxed { (FOUR_BYTES, "\t.long ") } else { (LEB128, "\t.uleb128 ") };
+        let type_bytes = has_types.then(|| actions.len() + 4 * exceptions.types.len());
+        let mut counted = if is_relaxed { self.count_distances(action_of, type_bytes) } else { Vec::new() };
         for table in &self.tables {
             printer.define(table.label);
             // A pad at offset 0 would read as none, so the base is one byte early.
             put!(printer.text, "\t.byte ", u32::from(RELATIVE), "\n\t.long ", base, "-1-.\n");
             put!(printer.text, "\t.byte ", u32::from(if has_types { INDIRECT } else { OMITTED }), '\n');
             if has_types {
-                print_distance(printer, types_end);
+                print_distance(printer, types_end, counted.pop());
             }
             // The first table seems to go on into the second, but a search stops at its last range.
-            put!(printer.text, "\t.byte ", u32::from(LEB128), '\n');
-            print_distance(printer, sites_end);
+            put!(printer.text, "\t.byte ", u32::from(encoding), '\n');
+            print_distance(printer, sites_end, counted.pop());
             let ends = table.ranges[1..].iter().map(|range| range.start).chain([table.end]);
-            for (Range { start, pad }, end) in table.ranges.iter().zip(ends) {
-                put!(printer.text, "\t.uleb128 ", *start, '-', table.start, ',', end, '-', *start, ',');
-                let Some(Pad { block, action }) = *pad else {
-                    put!(printer.text, "0,0\n");
-                    continue;
-                };
-                let action = action.map_or(0, |action| offsets[action.as_u32() as usize] + 1);
-                let pad = printer.label(LabelKind::Block, block.as_u32());
-                put!(printer.text, pad, '-', base, "+1,", action, '\n');
+            for (range @ &Range { start, pad }, end) in table.ranges.iter().zip(ends) {
+                put!(printer.text, directive, start, '-', table.start, ',', end, '-', start, ',');
+                match pad.map(|pad| printer.label(LabelKind::Block, pad.block.as_u32())) {
+                    Some(pad) => put!(printer.text, pad, '-', base, "+1"),
+                    None => put!(printer.text, '0'),
+                }
+                put!(printer.text, if is_relaxed { "\n\t.uleb128 " } else { "," }, action_of(range), '\n');
             }
         }
         printer.define(sites_end);
@@ -139,10 +146,29 @@ impl CallSites {
             print_bytes(&mut printer.text, &exceptions.exclusions);
         }
     }
+
+    /// The distances in the headers of tables with entries of four bytes, the last first. An assembler for
+    /// a linker that relaxes may refuse every difference of labels in a number of variable length.
+    fn count_distances(&self, action_of: impl Fn(&Range) -> u32, type_bytes: Option<usize>) -> Vec<usize> {
+        let length = |number: usize| (number | 1).ilog2() as usize / 7 + 1;
+        let (mut distances, mut to_sites_end) = (Vec::new(), 0);
+        for table in self.tables.iter().rev() {
+            to_sites_end += table.ranges.iter().map(|it| 12 + length(action_of(it) as usize)).sum::<usize>();
+            distances.push(to_sites_end);
+            to_sites_end += 1 + length(to_sites_end);
+            let to_types_end = type_bytes.map(|bytes| to_sites_end + bytes);
+            distances.extend(to_types_end);
+            to_sites_end += 6 + to_types_end.map_or(0, length);
+        }
+        distances
+    }
 }
 
-/// Prints how far a label is from the end of what this prints.
-fn print_distance(printer: &mut Printer, to: LocalLabel) {
+/// Prints how far a label is from the end of what this prints. The assembler counts, unless that is done.
+fn print_distance(printer: &mut Printer, to: LocalLabel, counted: Option<usize>) {
+    if let Some(distance) = counted {
+        return put!(printer.text, "\t.uleb128 ", distance, '\n');
+    }
     let from = printer.fresh_label();
     put!(printer.text, "\t.uleb128 ", to, '-', from, '\n');
     printer.define(from);

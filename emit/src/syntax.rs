@@ -26,8 +26,24 @@ pub trait Syntax: Sync {
     /// Prints the last instruction of an `Exit::Branch` block. It falls through when not taken.
     fn branch(&self, printer: &mut Printer, inst: &MachineInst, sense: Sense, target: LocalLabel);
 
-    /// Prints a jump that reaches any block of the function, in either section.
+    /// Prints a jump within one section, and within [`BranchLimits::jump_reach`].
     fn jump(&self, printer: &mut Printer, target: LocalLabel);
+
+    /// Prints a jump that reaches any block of the function, in either section.
+    fn far_jump(&self, printer: &mut Printer, target: LocalLabel) {
+        self.jump(printer, target);
+    }
+
+    /// Directives for the assembler, at the top of the file.
+    fn preamble(&self) -> &'static str {
+        ""
+    }
+
+    /// Whether the linker shortens instructions. A distance in code is then a relocation of a fixed
+    /// width, and never a number of variable length.
+    fn is_relaxed_by_linker(&self) -> bool {
+        false
+    }
 
     /// Prints CFI that gives the CFA and each saved register's place while the frame is set up,
     /// whatever the state before.
@@ -82,8 +98,13 @@ pub trait BranchLimits {
     /// No fewer bytes than the instruction assembles to.
     fn size_bound(&self, code: &Code, inst: &MachineInst) -> u32;
 
-    /// The size of what [`Syntax::jump`] prints.
+    /// The size of what [`Syntax::far_jump`] prints.
     fn jump_size(&self) -> u32;
+
+    /// How many bytes [`Syntax::jump`] is sure to reach, in either direction.
+    fn jump_reach(&self) -> u32 {
+        u32::MAX
+    }
 
     /// How many bytes a conditional branch is sure to reach, in either direction.
     fn reach(&self, branch: &MachineInst) -> u32;

@@ -2,6 +2,7 @@
 
 use crate::printer::LabelKind;
 use crate::{Assembly, LocalLabel, data};
+use gimli::constants::{DW_LLE_offset_pair, DW_LLE_start_end, DW_RLE_offset_pair, DW_RLE_start_end};
 use nilas_ir::Symbol;
 use nilas_isa::{Print, Text, put};
 
@@ -57,6 +58,18 @@ pub struct Edge {
     pub label: u32,
     pub is_before: bool,
 }
+
+/// What starts an entry of a list, by how the entry gives its range.
+#[derive(Clone, Copy)]
+pub struct EntryCodes {
+    offsets: u8,
+    addresses: u8,
+}
+
+pub const RANGE_CODES: EntryCodes =
+    EntryCodes { offsets: DW_RLE_offset_pair.0, addresses: DW_RLE_start_end.0 };
+pub const LOCATION_CODES: EntryCodes =
+    EntryCodes { offsets: DW_LLE_offset_pair.0, addresses: DW_LLE_start_end.0 };
 
 impl Moment {
     pub const NEVER: Moment = Moment(u32::MAX);
@@ -127,6 +140,24 @@ impl Chunk {
         let start = self.bytes.len() as u32;
         self.holes.extend(other.holes.iter().map(|&(at, hole)| (start + at, hole)));
         self.bytes.extend_from_slice(&other.bytes);
+    }
+
+    /// Appends the range of an entry, in a list that has this base.
+    pub fn list_entry(
+        &mut self,
+        assembly: &Assembly,
+        codes: EntryCodes,
+        base: Edge,
+        [start, end]: [Edge; 2],
+    ) {
+        if assembly.syntax.is_relaxed_by_linker() {
+            self.byte(codes.addresses);
+            self.hole(Hole::Address(start));
+            self.hole(Hole::Address(end));
+        } else {
+            self.byte(codes.offsets);
+            self.hole(Hole::Range { base, start, end });
+        }
     }
 
     /// Appends an expression, after its size.

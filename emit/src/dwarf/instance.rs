@@ -1,6 +1,6 @@
 //! The entries for one part of a function: its scopes, its variables and their location lists.
 
-use super::chunk::{Chunk, Edge, Hole, Moment, Target};
+use super::chunk::{Chunk, Edge, Hole, LOCATION_CODES, Moment, RANGE_CODES, Target};
 use super::entries::{Attr, Shape};
 use super::locate::Locator;
 use super::scopes::{self, Node};
@@ -207,9 +207,8 @@ impl Instance<'_> {
         let (list, base) = (self.sections.fresh_label(), self.extent.start.start());
         start_list(&mut self.sections.ranges, list, DW_RLE_base_address.0, base);
         for range in &node.ranges {
-            let [start, end] = self.edges(range);
-            self.sections.ranges.byte(DW_RLE_offset_pair.0);
-            self.sections.ranges.hole(Hole::Range { base, start, end });
+            let edges = self.edges(range);
+            self.sections.ranges.list_entry(self.subject.assembly, RANGE_CODES, base, edges);
         }
         self.sections.ranges.byte(DW_RLE_end_of_list.0);
         values.push(Attr::Hole(Hole::Offset(list)));
@@ -337,10 +336,9 @@ impl Instance<'_> {
     }
 
     fn close_entry(&mut self, range: Option<Range<Moment>>) {
-        let Some([start, end]) = range.map(|range| self.edges(&range)) else { return };
+        let Some(edges) = range.map(|range| self.edges(&range)) else { return };
         let list = &mut self.sections.locations;
-        list.byte(DW_LLE_offset_pair.0);
-        list.hole(Hole::Range { base: self.extent.start.start(), start, end });
+        list.list_entry(self.subject.assembly, LOCATION_CODES, self.extent.start.start(), edges);
         list.expression(&self.expression);
     }
 }

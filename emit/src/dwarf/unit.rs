@@ -127,18 +127,12 @@ impl Unit {
         for (&function, parts) in &mentions.parts {
             for part in parts {
                 let [start, end] = part.map(|edge| code_label(function, edge.label));
-                put!(
-                    *text,
-                    "\t.byte ",
-                    DW_RLE_start_length.0,
-                    "\n\t.quad ",
-                    start,
-                    "\n\t.uleb128 ",
-                    end,
-                    '-',
-                    start,
-                    '\n'
-                );
+                if assembly.syntax.is_relaxed_by_linker() {
+                    put!(*text, "\t.byte ", DW_RLE_start_end.0, "\n\t.quad ", start, ',', end, '\n');
+                } else {
+                    put!(*text, "\t.byte ", DW_RLE_start_length.0, "\n\t.quad ", start);
+                    put!(*text, "\n\t.uleb128 ", end, '-', start, '\n');
+                }
             }
         }
         put!(*text, "\t.byte ", DW_RLE_end_of_list.0, '\n', label(Target::Named(RANGE_LISTS)), ":\n");

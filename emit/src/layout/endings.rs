@@ -172,5 +172,5 @@ fn ending(code: &Code, Site { block, next }: Site) -> Placed {
         _ => (None, None),
     };
     let jump = onward.filter(|_| onward != next);
-    Placed { block, is_copy: false, is_aligned: false, is_cold, branch, jump }
+    Placed { block, is_copy: false, is_aligned: false, is_cold, branch, jump, is_jump_far: false }
 }

@@ -41,6 +41,7 @@ pub(crate) struct Placed {
     pub branch: Option<Branch>,
     /// A jump that follows the instructions.
     pub jump: Option<BlockId>,
+    pub is_jump_far: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -1,4 +1,4 @@
-//! Makes every conditional branch reach its target, where the assembler will not.
+//! Makes every branch and jump reach its target, where the assembler will not.
 //!
 //! One pass is enough, because distances are measured as if every branch had its long form.
 
@@ -27,6 +27,7 @@ impl Layout {
                         is_cold,
                         branch: None,
                         jump,
+                        is_jump_far: true,
                     });
                     block
                 });
@@ -37,7 +38,7 @@ impl Layout {
         self.split = self.placed.partition_point(|placed| !placed.is_cold);
     }
 
-    /// Marks the branches that may not reach. Alignment adds fewer than `padding` bytes to a block.
+    /// Marks the branches and jumps that may not reach. Alignment adds fewer than `padding` bytes to a block.
     pub(super) fn relax(&mut self, code: &Code, limits: &dyn BranchLimits, padding: u64) {
         self.find_places();
         self.offsets.clear();
@@ -51,6 +52,11 @@ impl Layout {
             self.offsets.push(offset);
         }
         for (index, placed) in self.placed.iter_mut().enumerate() {
+            if let Some(target) = placed.jump.map(|target| self.places[target] as usize) {
+                let distance = self.offsets[target].abs_diff(self.offsets[index + 1]) + padding;
+                placed.is_jump_far = (target < self.split) != (index < self.split)
+                    || distance + u64::from(limits.jump_size()) >= limits.jump_reach().into();
+            }
             let (Some(branch), Some(inst)) = (&mut placed.branch, code.insts_of(placed.block).last()) else {
                 continue;
             };
