@@ -9,6 +9,7 @@ mod duplicate;
 mod edit;
 mod flatten;
 mod fold;
+mod glance;
 mod hoist;
 mod inline;
 mod marks;
@@ -129,7 +130,7 @@ fn run_waves(module: &mut Module, references: &mut References, waves: &[Vec<Symb
                 is_referenced: references.is_referenced(module, symbol),
                 summary: summaries[symbol].clone(),
                 effects: Effects::default(),
-                references: Vec::new(),
+                references: std::mem::take(&mut references.of[symbol]),
             })
         };
         let mut jobs: Vec<Job> = wave.iter().filter_map(job).collect();

@@ -1,7 +1,7 @@
 //! The passes, and the order in which one function goes through them.
 //!
 //! `fold` and `sweep` come first, and run again only after another pass has changed something. Code that
-//! another optimiser has been over gets little more than one light turn of those two.
+//! another optimiser has been over gets a `glance`, and at most one light turn of those two.
 
 use crate::alias::Aliases;
 use crate::duplicate::Duplicator;
@@ -18,7 +18,7 @@ use crate::switch::Switcher;
 use crate::thread::Threader;
 use crate::unbox::Unboxer;
 use crate::unit::{Graph, Unit};
-use crate::{Level, Options, rotate, select, share, stores, tail, widen};
+use crate::{Level, Options, glance, rotate, select, share, stores, tail, widen};
 use nilas_ir::debug::{ExprId, Trail};
 use nilas_ir::{Effects, Function, Inline, Module, Symbol};
 
@@ -160,6 +160,10 @@ impl Scratch {
         };
         passes.inliner.reset(unit.f.insts.len());
         match recipe {
+            Recipe::Early(options) if !unit.is_raw && !is_forced(module, job.symbol) && glance::run(unit) => {
+                Run { passes, unit, options }.run(Pass::Tail);
+                return;
+            }
             Recipe::Early(options) => Run { passes, unit, options }.early(),
             Recipe::Late(options) => {
                 Run { passes, unit, options }.late();

@@ -88,8 +88,9 @@ impl References {
 
     fn scan(&mut self, f: &Function, mut symbols: Vec<Symbol>) -> Vec<Symbol> {
         for (value, inst) in &f.insts {
-            symbols.extend(named_symbol(inst));
-            if matches!(inst.op, Op::Call | Op::TailCall)
+            if let Some(symbol) = named_symbol(inst) {
+                symbols.push(symbol);
+            } else if matches!(inst.op, Op::Call | Op::TailCall)
                 && let Some(callee) = direct_callee(f, value)
             {
                 self.uses[callee].calls += 1;

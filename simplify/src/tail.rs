@@ -15,9 +15,11 @@ struct TailSite {
 }
 
 pub fn run(unit: &mut Unit) -> bool {
-    unit.need_cfg();
-    let sites: SmallVec<[TailSite; 4]> =
-        unit.graph.cfg.order().iter().filter_map(|&handler| find(unit.f, handler)).collect();
+    if unit.is_raw {
+        unit.need_cfg();
+    }
+    let handlers = unit.f.handlers.keys().filter(|_| !unit.f.calls.is_empty());
+    let sites: SmallVec<[TailSite; 4]> = handlers.filter_map(|handler| find(unit.f, handler)).collect();
     let mut is_private = None;
     let (mut recursive, mut changed) = (SmallVec::<[TailSite; 4]>::new(), false);
     for site in sites {
