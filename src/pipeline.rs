@@ -48,6 +48,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     if let Some(cpu) = &options.cpu {
         add_features(&mut module, target, cpu)?;
     }
+    nilas_import::llvm::check_features(&options.features.join(","), Position::NONE)?;
     adjust_features(&mut module, &options.features);
     nilas_lower::legalize::declare_runtime(&mut module);
     let threads = threads_for(&module);

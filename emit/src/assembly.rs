@@ -89,7 +89,12 @@ impl<'a> Assembly<'a> {
         self.all_cells(text);
         self.hooks(text, HookKind::Constructor, &self.module.constructors);
         self.hooks(text, HookKind::Destructor, &self.module.destructors);
-        self.module.symbols().for_each(|symbol| self.alias(text, symbol));
+        for symbol in self.module.symbols() {
+            self.alias(text, symbol);
+            if self.module[symbol].is_retained && self.module[symbol].linkage.is_defined() {
+                elf::retain(text, self.names.mention(symbol), self.module[symbol].group.as_deref());
+            }
+        }
         // No jump goes to these, so any address in their function will do.
         for (&(function, number), _) in self.labels().0.iter().filter(|(_, is_defined)| !**is_defined) {
             let label = LocalLabel::from(Label { function, number });

@@ -164,6 +164,16 @@ fn would_name_another_family(symbol: &str) -> bool {
     symbol.starts_with("rel.ro") || is_numbered("cst") || is_numbered("str")
 }
 
+/// Makes the linker keep a symbol, by a reference from a section that it must keep.
+pub fn retain(text: &mut Text, name: &str, group: Option<&str>) {
+    put!(*text, "\t.section .rodata..retained,");
+    match group {
+        Some(group) => put!(*text, "\"aRG\",@progbits,", Quoted(&[group]), ",comdat\n"),
+        None => put!(*text, "\"aR\",@progbits\n"),
+    }
+    put!(*text, "\t.reloc .,BFD_RELOC_NONE,", name, "\n\t.byte 0\n");
+}
+
 /// Prints a symbol's linkage and visibility.
 pub fn bind(text: &mut Text, name: &str, declaration: &Declaration) {
     match declaration.linkage {

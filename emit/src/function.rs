@@ -119,6 +119,7 @@ impl<'a> Writer<'a> {
         let is_hot = self.section.contents == Contents::Code;
         let usual = if is_hot { 1 << assembly.syntax.hot_align_log2() } else { least };
         align(&mut self.printer.text, declaration.align.max(usual));
+        declaration.as_function().iter().for_each(|info| prefix(&mut self.printer.text, &info.prefix, least));
         self.part(name, main);
 
         if !cold.is_empty() {
@@ -333,6 +334,14 @@ impl<'a> Writer<'a> {
         for number in self.layout.addresses() {
             self.assembly.labels().define(Label { function, number });
         }
+    }
+}
+
+/// Prints what lies before a function's entry, after the zeros that keep its instructions aligned.
+fn prefix(text: &mut Text, bytes: &[u8], align: u32) {
+    let padding = bytes.len().next_multiple_of(align as usize) - bytes.len();
+    for &byte in std::iter::repeat_n(&0, padding).chain(bytes) {
+        put!(*text, integer_directive(1), u32::from(byte), '\n');
     }
 }
 

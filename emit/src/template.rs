@@ -1,7 +1,7 @@
 //! Prints instructions from templates: the rows of an ISA's table, and inline assembly.
 
 use crate::Printer;
-use nilas_isa::{Anchor, Hole, MachineInst, Opcode, Operand, Piece, put};
+use nilas_isa::{ASM_LABEL_SIZE, Anchor, Hole, MachineInst, Opcode, Operand, Piece, put};
 
 /// How an ISA fills the holes of templates.
 pub trait OperandSyntax {
@@ -51,7 +51,8 @@ pub fn print_asm(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &Mach
         unreachable!("a template")
     };
     let Anchor::Runtime(template) = address.anchor else { unreachable!("a template") };
-    let label = printer.fresh_label();
+    let uid = format!("{}_{}", printer.function.as_u32(), printer.fresh_label().number());
+    let mut statement = Statement { operands, uid, is_intel: false };
     let mut rest = code.strings[template].as_str();
     put!(printer.text, '\t');
     while let Some((text, escape)) = rest.split_once('$') {
@@ -60,13 +61,18 @@ pub fn print_asm(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &Mach
         rest = after;
         match name {
             "$" => put!(printer.text, '$'),
-            // Of `$(first$|second$)`, the first is in the dialect that nilas prints.
+            // Of `$(first$|second$)`, the second is in Intel's syntax.
+            "(" if statement.is_intel => rest = after.split_once("$|").map_or("", |(_, after)| after),
             "(" | ")" => {}
             "|" => rest = after.split_once("$)").map_or("", |(_, after)| after),
-            ":uid" => put!(printer.text, printer.function.as_u32(), '_', label.number()),
+            ":intel" | ":att" => {
+                statement.is_intel = name == ":intel";
+                put!(printer.text, if statement.is_intel { ".intel_syntax noprefix" } else { ".att_syntax" });
+            }
+            ":uid" => put!(printer.text, statement.uid.as_str()),
             ":comment" => put!(printer.text, syntax.comment()),
             ":private" => put!(printer.text, crate::elf::LOCAL_PREFIX),
-            _ if print_asm_operand(syntax, printer, operands, name).is_some() => {}
+            _ if statement.print_operand(syntax, printer, name).is_some() => {}
             _ => printer
                 .fail(inst.position, format!("this assembly has no operand that can print as `${{{name}}}`")),
         }
@@ -83,20 +89,36 @@ fn split_escape(text: &str) -> (&str, &str) {
     text.split_at(if digits > 0 { digits } else { text.chars().next().map_or(0, char::len_utf8) })
 }
 
-fn print_asm_operand(
-    syntax: &impl OperandSyntax,
-    printer: &mut Printer,
-    mut operands: &[Operand],
-    name: &str,
-) -> Option<()> {
-    let (number, modifier) = match name.split_once(':') {
-        Some((number, modifier)) => (number, Some(modifier.parse().ok()?)),
-        None => (name, None),
-    };
-    for _ in 0..number.parse::<usize>().ok()? {
-        let rest = operands.get(2..)?;
-        operands = &rest[rest.iter().position(|operand| matches!(operand, Operand::Imm(_)))?..];
+/// One piece of inline assembly, as it is being printed.
+struct Statement<'a> {
+    operands: &'a [Operand],
+    /// Unique in the module.
+    uid: String,
+    is_intel: bool,
+}
+
+impl Statement<'_> {
+    fn print_operand(&self, syntax: &impl OperandSyntax, printer: &mut Printer, name: &str) -> Option<()> {
+        let (number, modifier) = match name.split_once(':') {
+            Some((number, modifier)) => (number, Some(modifier.parse().ok()?)),
+            None => (name, None),
+        };
+        let mut operands = self.operands;
+        for _ in 0..number.parse::<usize>().ok()? {
+            let rest = operands.get(2..)?;
+            operands = &rest[rest.iter().position(|operand| matches!(operand, Operand::Imm(_)))?..];
+        }
+        let &[Operand::Imm(size), ref operands @ ..] = operands else { return None };
+        if let (ASM_LABEL_SIZE, &[Operand::Imm(label), ..]) = (size as u8, operands) {
+            put!(printer.text, crate::elf::LOCAL_PREFIX, "goto", self.uid.as_str(), '_', label);
+            return Some(());
+        }
+        let start = printer.text.0.len();
+        syntax.asm_operand(printer, operands, size as u8, modifier)?;
+        // Intel's registers and numbers are AT&T's without the sigil. Its addresses are quite different.
+        if self.is_intel && printer.text.0[start..].starts_with(['%', '$']) {
+            printer.text.0.remove(start);
+        }
+        (!self.is_intel || size > 0 && modifier != Some('a')).then_some(())
     }
-    let [Operand::Imm(size), operands @ ..] = operands else { return None };
-    syntax.asm_operand(printer, operands, *size as u8, modifier)
 }

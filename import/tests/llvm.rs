@@ -99,3 +99,27 @@ fn bitcode_is_recognised() {
     let error = nilas_import::llvm::refuse_bitcode(b"BC\xc0\xde\x35\x14").unwrap_err();
     assert!(error.render("a.bc", "").contains("llvm-dis"));
 }
+
+#[test]
+fn what_is_not_honoured_is_refused_by_name() {
+    let function = |attribute| format!("define void @f() {attribute} {{ ret void }}");
+    let flag = |key| format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"{key}\", i32 1}}");
+    for (name, text) in [
+        ("shadowcallstack", function("shadowcallstack")),
+        ("zero-call-used-regs", function(r#""zero-call-used-regs"="all""#)),
+        ("stack-probe-size", function(r#""stack-probe-size"="1024""#)),
+        ("+tpidr-el1", function(r#""target-features"="+neon,+tpidr-el1""#)),
+        ("!pcsections", function("!pcsections !0")),
+        ("no_callee_saved_registers", r#"declare void @f() "no_callee_saved_registers""#.into()),
+        (
+            "trap-func-name",
+            r#"define void @f() { call void @llvm.trap() "trap-func-name"="g" ret void }"#.into(),
+        ),
+        ("bss-section", "@a = global i8 0 #0\nattributes #0 = { \"bss-section\"=\"b\" }".into()),
+        ("!llvm.dependent-libraries", "!llvm.dependent-libraries = !{!0}\n!0 = !{!\"m\"}".into()),
+        ("cf-protection-branch", flag("cf-protection-branch")),
+        ("SemanticInterposition", flag("SemanticInterposition")),
+    ] {
+        assert!(refusal(&text).ends_with(&format!("`{name}` is not supported")), "{text}");
+    }
+}

@@ -47,6 +47,10 @@ pub struct Declaration {
     pub is_dso_local: bool,
     /// Kept even if nothing refers to it.
     pub is_kept: bool,
+    /// Kept, by the linker too.
+    pub is_retained: bool,
+    /// A thread-local that exists from the start of each thread, so that reaching it calls nothing.
+    pub is_initial_exec: bool,
     /// Only its contents matter, so it may share an address with an equal symbol.
     pub is_mergeable: bool,
     pub align: u32,
@@ -82,6 +86,8 @@ pub struct FunctionInfo {
     pub stack_protector: Option<StackProtector>,
     /// Instruction-set extensions that it may use, by LLVM's names.
     pub features: Vec<String>,
+    /// Bytes that lie directly before its entry.
+    pub prefix: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -211,6 +217,8 @@ impl Declaration {
             visibility: Visibility::Default,
             is_dso_local: false,
             is_kept: false,
+            is_retained: false,
+            is_initial_exec: false,
             is_mergeable: false,
             align: 1,
             section: None,

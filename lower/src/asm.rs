@@ -2,14 +2,15 @@
 //!
 //! The instruction's first operand names the template. Each operand of the assembly follows as two: an
 //! immediate that gives its size in bytes, or 0 for memory, then the operand itself. A clobbered register
-//! is an unused output, at the end. An operand on the x87 stack is its depth, with a size of 10.
+//! is an unused output, at the end. An operand on the x87 stack is its depth, with a size of 10, and
+//! a label is its own number, with `ASM_LABEL_SIZE`.
 
 use crate::call::{RawResult, finish_results};
 use crate::constraints::{AsmDialect, Constraint};
 use crate::{Input, Lowering, Mem, Select};
 use cranelift_entity::EntityRef;
 use nilas_ir::{Op, Result, Type, Value};
-use nilas_isa::{Anchor, Operand, Reg, RegClass, RegOperand, RegSet, Role, VReg};
+use nilas_isa::{ASM_LABEL_SIZE, Anchor, Operand, Reg, RegClass, RegOperand, RegSet, Role, VReg};
 
 /// `Role::Tied` counts operands in a byte.
 const MAX_OPERANDS: usize = 60;
@@ -36,6 +37,8 @@ struct Statement {
     ending: String,
     stack: FloatStack,
     stores: Vec<Store>,
+    /// It may push and call, as a callee would.
+    uses_stack: bool,
 }
 
 /// An output that is made in a register, and then goes to memory.
@@ -57,7 +60,8 @@ struct FloatStack {
 pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
     let function = selector.function;
     let asm = &function.asms[function[value].get()];
-    let Statement { mut slots, clobbers, ending, stack, stores } = read_constraints(selector, value)?;
+    let Statement { mut slots, clobbers, ending, stack, stores, uses_stack } =
+        read_constraints(selector, value)?;
     if slots.len() > MAX_OPERANDS {
         return Err(selector.error(format!("inline assembly may have at most {MAX_OPERANDS} operands")));
     }
@@ -66,6 +70,11 @@ pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()
     }
     for &input in stack.inputs.iter().rev().flatten() {
         selector.push_float_result(input).ok_or_else(|| selector.error("this target has no f80"))?;
+    }
+    if uses_stack {
+        // The operand asks for the frame here, and a frame with calls is aligned and has no red zone.
+        slots.push(memory(Mem::at(Anchor::Outgoing)));
+        selector.code.frame.has_calls = true;
     }
     selector.gather(&mut slots, clobbers)?;
     let template = selector.code.strings.push(asm.template.clone() + &ending);
@@ -90,10 +99,13 @@ fn read_constraints<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<
     for text in &asm.constraints {
         let choices = dialect.parse(text);
         if text.starts_with('~') {
+            statement.uses_stack |= text == "~{stack}";
             statement.clobber(&choices);
             continue;
         }
-        let slot = if text.contains('*') {
+        let slot = if text == "!i" {
+            Some(Slot::new(ASM_LABEL_SIZE.into(), Input::Imm(statement.slots.len() as i64)))
+        } else if text.contains('*') {
             args.next()
                 .filter(|_| choices.contains(&Constraint::Memory))
                 .map(|pointer| memory(selector.address(pointer)))

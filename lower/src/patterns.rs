@@ -285,4 +285,8 @@ impl Lowering<'_> {
     pub fn is_program(&self) -> Option<()> {
         self.module.is_program.then_some(())
     }
+
+    pub fn is_initial_exec(&self, symbol: Symbol) -> Option<()> {
+        (self.module.is_program || self.module[symbol].is_initial_exec).then_some(())
+    }
 }

@@ -48,7 +48,7 @@ fn is_droppable(module: &Module, symbol: Symbol) -> bool {
     let declaration = &module[symbol];
     let is_optional =
         declaration.linkage.is_local() || matches!(declaration.linkage, Linkage::Shared | Linkage::Available);
-    is_optional && !declaration.is_kept
+    is_optional && !declaration.is_kept && !declaration.is_retained
 }
 
 fn declared_references(kind: &SymbolKind) -> Vec<Symbol> {

@@ -3,8 +3,9 @@
 //! Each is honoured, known to be only a hint, or refused. An unknown keyword is an error.
 
 use super::Unit;
-use super::abi::Manner;
+use super::abi::{Arch, Manner};
 use super::cursor::{Cursor, fail, refuse, show};
+use super::refusals::{Obstacle, is_refused_keyword, obstacle, refuse_attribute};
 use super::types::Types;
 use nilas_ir::{Effects, Inline, Position, Region, Result, StackProtector};
 
@@ -16,11 +17,15 @@ pub struct FunctionAttributes {
     pub inline: Inline,
     pub frame_pointer: FramePointer,
     pub forbids_tail_calls: bool,
+    /// A call of the C library must stay a call.
+    pub is_not_builtin: bool,
     pub stack_protector: Option<StackProtector>,
     /// An index into the unit's `feature_lists`.
     pub features: Option<u32>,
     /// The first attribute that a definition cannot be compiled with.
     pub refused: Option<Position>,
+    /// The first that no call can be compiled with either.
+    pub refused_in_calls: Option<Position>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
@@ -34,8 +39,18 @@ pub enum FramePointer {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Convention {
     C,
-    /// Compiled as `C`, which is right wherever nilas compiles both sides.
-    Internal,
+    Fast,
+    Cold,
+}
+
+impl Convention {
+    /// All are compiled as C's, which is right wherever nilas compiles both sides. This tells whether
+    /// it is also right where llc compiles one.
+    #[inline]
+    pub fn is_as_in_llc(self, arch: Option<Arch>) -> bool {
+        self == Convention::C
+            || self == Convention::Fast && matches!(arch, Some(Arch::X86_64 | Arch::Aarch64))
+    }
 }
 
 impl FunctionAttributes {
@@ -55,7 +70,9 @@ impl FunctionAttributes {
             forbids_tail_calls: self.forbids_tail_calls || other.forbids_tail_calls,
             stack_protector: self.stack_protector.max(other.stack_protector),
             features: self.features.or(other.features),
+            is_not_builtin: self.is_not_builtin || other.is_not_builtin,
             refused: self.refused.or(other.refused),
+            refused_in_calls: self.refused_in_calls.or(other.refused_in_calls),
         };
     }
 
@@ -80,6 +97,7 @@ impl FunctionAttributes {
             b"sspreq" => self.stack_protector = Some(StackProtector::Always),
             b"nounwind" => self.never_unwinds = true,
             b"noinline" | b"optnone" => self.inline = Inline::Never,
+            b"nobuiltin" => self.is_not_builtin = true,
             b"alwaysinline" => self.inline = Inline::Always,
             b"inlinehint" if self.inline == Inline::Auto => self.inline = Inline::Hint,
             b"readnone" => self.limit(Region::Nothing, Region::Nothing),
@@ -157,8 +175,11 @@ impl FunctionAttributes {
             }
             _ => {}
         }
-        if is_refused_string(key, value) {
-            self.refused = self.refused.or(Some(position));
+        if let Some(obstacle) = obstacle(key, value) {
+            self.refused.get_or_insert(position);
+            if obstacle == Obstacle::ToCalls {
+                self.refused_in_calls.get_or_insert(position);
+            }
         }
         Ok(())
     }
@@ -167,7 +188,8 @@ impl FunctionAttributes {
 #[rustfmt::skip]
 fn is_function_hint(word: &[u8]) -> bool {
     matches!(word, b"allockind" | b"allocsize" | b"builtin" | b"convergent" | b"disable_sanitizer_instrumentation"
-        | b"hot" | b"inlinehint" | b"jumptable" | b"minsize" | b"mustprogress" | b"nobuiltin" | b"nocallback"
+        | b"hot" | b"inlinehint" | b"jumptable" | b"minsize" | b"mustprogress" | b"nocallback"
+        | b"coro_elide_safe" | b"coro_only_destroy_when_complete"
         | b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate" | b"nofree"
         | b"nomerge" | b"nonlazybind" | b"nooutline" | b"noprofile" | b"norecurse"
         | b"nossp" | b"nosanitize_bounds" | b"nosanitize_coverage" | b"nosync" | b"null_pointer_is_valid" | b"optdebug"
@@ -175,32 +197,6 @@ fn is_function_hint(word: &[u8]) -> bool {
         | b"sanitize_memory" | b"sanitize_numerical_stability" | b"sanitize_realtime"
         | b"sanitize_realtime_blocking" | b"sanitize_thread" | b"sanitize_type" | b"skipprofile"
         | b"speculatable" | b"strictfp" | b"uwtable" | b"vscale_range")
-}
-
-#[rustfmt::skip]
-fn is_refused_keyword(word: &[u8]) -> bool {
-    matches!(word, b"alignstack" | b"fn_ret_thunk_extern" | b"naked" | b"noimplicitfloat"
-        | b"noredzone" | b"presplitcoroutine"
-        | b"safestack" | b"sanitize_memtag" | b"shadowcallstack" | b"speculative_load_hardening")
-}
-
-#[rustfmt::skip]
-fn is_refused_string(key: &str, value: &str) -> bool {
-    match key {
-        "target-features" => ["+retpoline", "+lvi-", "+harden-sls", "+soft-float", "+reserve-", "+call-saved-"]
-            .iter().any(|feature| value.contains(feature))
-            || value.split(',').any(|feature| matches!(feature, "-sse" | "-sse2" | "-fp-armv8" | "+strict-align")),
-        "patchable-function" | "patchable-function-entry" | "patchable-function-prefix" | "fentry-call"
-        | "instrument-function-entry-inlined" | "instrument-function-exit-inlined" | "function-instrument"
-        | "xray-instruction-threshold" | "split-stack" | "stackrealign" | "use-soft-float" | "interrupt"
-        | "no_caller_saved_registers" | "no_callee_saved_registers" | "zero-call-used-regs"
-        | "sign-return-address" | "branch-target-enforcement" | "ptrauth-returns" | "ptrauth-calls"
-        | "ptrauth-indirect-gotos" | "guarded-control-stack" | "no-jump-tables" | "indirect-tls-seg-refs"
-        | "aarch64_pstate_sm_enabled" | "aarch64_pstate_sm_body" => {
-            !matches!(value, "false" | "none" | "0" | "skip" | "xray-never")
-        }
-        _ => false,
-    }
 }
 
 impl<'a> Unit<'a> {
@@ -216,19 +212,6 @@ impl<'a> Unit<'a> {
     }
 }
 
-/// The error for the attribute here.
-pub fn refuse_attribute<T>(mut cursor: Cursor) -> Result<T> {
-    let position = cursor.position();
-    let name = if cursor.peek() == b'"' { cursor.raw_string()?.as_bytes() } else { cursor.word() };
-    if name == b"target-features" {
-        return refuse(
-            position,
-            "a target feature that hardens code, changes the ABI or forbids common instructions",
-        );
-    }
-    refuse(position, format_args!("the attribute `{}`", show(name)))
-}
-
 impl<'a> Cursor<'a> {
     #[inline]
     pub fn convention(&mut self) -> Result<Convention> {
@@ -238,7 +221,8 @@ impl<'a> Cursor<'a> {
         let word = self.peek_word();
         let convention = match word {
             b"ccc" | b"x86_64_sysvcc" => Convention::C,
-            b"fastcc" | b"coldcc" => Convention::Internal,
+            b"fastcc" => Convention::Fast,
+            b"coldcc" => Convention::Cold,
             [.., b'c', b'c'] | [b'c', b'c', ..] | b"aarch64_vector_pcs" | b"aarch64_sve_vector_pcs" => {
                 return refuse(self.position(), format_args!("the calling convention `{}`", show(word)));
             }

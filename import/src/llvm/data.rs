@@ -304,8 +304,12 @@ impl<'a> Unit<'a> {
         for piece in pieces {
             match (name.reserved(), piece) {
                 (_, Piece::Zeros(count)) => at += count,
-                (Some("used" | "compiler.used"), &Piece::Address { target: Place::Symbol(symbol), .. }) => {
+                (
+                    Some(list @ ("used" | "compiler.used")),
+                    &Piece::Address { target: Place::Symbol(symbol), .. },
+                ) => {
                     self.module[symbol].is_kept = true;
+                    self.module[symbol].is_retained |= list == "used";
                 }
                 (Some("global_ctors" | "global_dtors"), Piece::Bytes(bytes)) => {
                     for &byte in bytes {

@@ -13,10 +13,14 @@ mod literal;
 mod metadata;
 mod names;
 mod outline;
+mod placement;
+mod refusals;
 mod settings;
 mod symbols;
 mod tbaa;
 mod types;
+
+pub use refusals::check_features;
 
 use crate::reading::{check_length, in_parallel};
 use abi::{Arch, Prototype};
@@ -26,7 +30,7 @@ use metadata::Metadata;
 use names::{Name, Table};
 use nilas_ir::{AliasClass, Error, Label, Module, Position, Result, Symbol};
 use outline::{ItemKind, Outline};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 use types::Types;
 
@@ -90,6 +94,8 @@ struct Unit<'a> {
     debug: debug::Index<'a>,
     attribute_groups: Table<'a, Option<FunctionAttributes>>,
     feature_lists: Vec<Vec<String>>,
+    /// The COMDATs that only keep their members together.
+    loose_groups: FxHashSet<Name<'a>>,
     /// By access tag.
     alias_classes: Table<'a, Option<AliasClass>>,
     /// Of the functions that have an attribute that changes how a value is passed.
@@ -110,6 +116,7 @@ impl<'a> Unit<'a> {
             debug: debug::Index::default(),
             attribute_groups,
             feature_lists: Vec::new(),
+            loose_groups: FxHashSet::default(),
             alias_classes: Table::default(),
             prototypes: FxHashMap::default(),
             labels: OnceLock::new(),

@@ -7,24 +7,9 @@ use super::cursor::{Cursor, fail, refuse};
 use super::metadata::{Element, Elements};
 use super::names::Name;
 use super::outline::{ItemKind, Outline};
+use super::refusals::{is_refused_flag, is_refused_metadata};
 use super::types::Types;
 use nilas_ir::{Position, Result};
-
-/// Module flags that ask for hardening, or for another ABI, unless they are 0.
-const REFUSED_FLAGS: [&str; 12] = [
-    "cf-protection-return",
-    "guarded-control-stack",
-    "cf-protection-branch",
-    "branch-target-enforcement",
-    "sign-return-address",
-    "sign-return-address-all",
-    "kcfi",
-    "cfguard",
-    "function_return_thunk_extern",
-    "indirect_branch_cs_prefix",
-    "override-stack-alignment",
-    "ptrauth-elf-got",
-];
 
 impl<'a> Unit<'a> {
     pub(super) fn read_settings(&mut self, outline: &Outline<'a>, types: &mut Types<'a>) -> Result<()> {
@@ -35,7 +20,7 @@ impl<'a> Unit<'a> {
                 ItemKind::Setting => self.setting(&mut cursor)?,
                 ItemKind::Attributes => self.attribute_group(&mut cursor)?,
                 ItemKind::NamedMetadata => self.named_metadata(&mut cursor)?,
-                ItemKind::Comdat => comdat(&mut cursor)?,
+                ItemKind::Comdat => self.comdat(&mut cursor)?,
                 ItemKind::Type => {
                     types.parse(&mut { cursor })?;
                     cursor.name()?;
@@ -53,7 +38,10 @@ impl<'a> Unit<'a> {
     fn setting(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         if cursor.eat_word("module") {
             cursor.expect_word("asm")?;
-            self.module.assembly.push(cursor.string()?);
+            let text = cursor.string()?;
+            // LLVM's assembler takes this for granted, and GNU's does not.
+            let ending = if text.trim() == ".intel_syntax" { " noprefix" } else { "" };
+            self.module.assembly.push(text + ending);
             return Ok(());
         }
         cursor.eat_word("target");
@@ -109,8 +97,14 @@ impl<'a> Unit<'a> {
     }
 
     fn named_metadata(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let position = cursor.position();
         let name = cursor.name()?;
         cursor.expect(b'=')?;
+        if matches!(name, Name::Text(kind) if is_refused_metadata(kind))
+            && Elements::at(*cursor).next().is_some()
+        {
+            return refuse(position, format_args!("`!{name}`"));
+        }
         if name == Name::Text("llvm.module.flags") {
             for element in Elements::at(*cursor) {
                 if let Element::Node(flag) = element {
@@ -129,23 +123,25 @@ impl<'a> Unit<'a> {
         match key {
             "PIE Level" => self.module.is_program = value > 0,
             "Code Model" if value > 1 => return refuse(position, "a code model other than the small one"),
-            _ if value > 0 && REFUSED_FLAGS.contains(&key) || key.starts_with("stack-protector-guard") => {
+            _ if value > 0 && is_refused_flag(key) || key.starts_with("stack-protector-guard") => {
                 return refuse(position, format_args!("the module flag `{key}`"));
             }
             _ => {}
         }
         Ok(())
     }
-}
 
-fn comdat(cursor: &mut Cursor) -> Result<()> {
-    cursor.name()?;
-    cursor.expect(b'=')?;
-    cursor.expect_word("comdat")?;
-    if cursor.eat_word("any") {
+    fn comdat(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let name = cursor.name()?;
+        cursor.expect(b'=')?;
+        cursor.expect_word("comdat")?;
+        let position = cursor.position();
+        match cursor.word() {
+            b"any" => {}
+            b"nodeduplicate" => _ = self.loose_groups.insert(name),
+            _ => return refuse(position, "a COMDAT of a kind other than `any` or `nodeduplicate`"),
+        }
         Ok(())
-    } else {
-        refuse(cursor.position(), "a COMDAT of a kind other than `any`")
     }
 }
 

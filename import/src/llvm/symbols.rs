@@ -4,16 +4,17 @@
 
 use super::Unit;
 use super::abi::{Passed, Prototype};
-use super::attributes::{Convention, FramePointer, FunctionAttributes, refuse_attribute};
-use super::body::{library_function, resumer};
+use super::attributes::{FramePointer, FunctionAttributes};
+use super::body::{define_jump_setter, library_function, resumer};
 use super::cursor::{Cursor, fail, refuse, show};
 use super::data::DataReader;
 use super::names::Name;
 use super::outline::{Item, ItemKind, Outline};
+use super::placement::eat_qualifier;
+use super::refusals::refuse_attribute;
 use super::types::{Shape, Ty, Types};
 use nilas_ir::{
     Data, Declaration, Function, FunctionInfo, Linkage, Module, Position, Result, Symbol, SymbolKind,
-    Visibility,
 };
 use rustc_hash::FxHashSet;
 
@@ -47,6 +48,7 @@ struct Reader<'r, 'a> {
     verbatim: FxHashSet<Symbol>,
     /// The library functions that the declared intrinsics become calls of.
     wanted: Vec<(String, FunctionInfo)>,
+    wants_jump_setter: bool,
 }
 
 impl Definition<'_> {
@@ -65,8 +67,9 @@ impl<'a> Unit<'a> {
         outline: &Outline<'a>,
         types: &mut Types<'a>,
     ) -> Result<Vec<Definition<'a>>> {
-        let (definitions, globals, verbatim, wanted) = Default::default();
-        let mut reader = Reader { unit: self, types, definitions, globals, verbatim, wanted };
+        let (definitions, globals, verbatim, wanted, wants_jump_setter) = Default::default();
+        let mut reader =
+            Reader { unit: self, types, definitions, globals, verbatim, wanted, wants_jump_setter };
         for &item in &outline.items {
             match item.kind {
                 ItemKind::Global => reader.global_header(item)?,
@@ -77,6 +80,9 @@ impl<'a> Unit<'a> {
         reader.wanted.extend(reader.definitions.iter().any(|it| it.personality.is_some()).then(resumer));
         for (name, info) in std::mem::take(&mut reader.wanted) {
             reader.unit.module.declare(name, Declaration::new(SymbolKind::Function(info), Linkage::Import));
+        }
+        if reader.wants_jump_setter {
+            define_jump_setter(&mut reader.unit.module)?;
         }
 
         for global in std::mem::take(&mut reader.globals) {
@@ -153,11 +159,15 @@ impl<'a> Reader<'_, 'a> {
         declaration.align = 0;
         while cursor.eat(b',') {
             self.unit.debug.notice(name, cursor);
-            if !eat_placement(&mut cursor, name, &mut declaration)? {
+            if !self.unit.eat_placement(&mut cursor, name, &mut declaration)? {
                 return cursor.expected("`section`, `align`, `comdat` or metadata");
             }
         }
-        self.unit.eat_attribute_group(&mut cursor, &mut FunctionAttributes::default());
+        let mut attributes = FunctionAttributes::default();
+        self.unit.eat_attribute_group(&mut cursor, &mut attributes);
+        if let Some(position) = attributes.refused.filter(|_| !is_import) {
+            return refuse_attribute(cursor.moved_to(position));
+        }
         if declaration.align == 0 {
             let layout = self.types.layout(ty).filter(|_| declaration.as_data().is_some());
             declaration.align = layout.map_or(1, |layout| layout.align as u32);
@@ -228,22 +238,25 @@ impl<'a> Reader<'_, 'a> {
             return Ok(());
         }
         let position = cursor.position();
-        if cursor.convention()? == Convention::Internal && !declaration.linkage.is_local() {
-            return refuse(position, "`fastcc` or `coldcc` on a function that other modules see");
+        if !cursor.convention()?.is_as_in_llc(self.unit.arch) && !declaration.linkage.is_local() {
+            return refuse(position, "this calling convention on a function that other modules see");
         }
         let result = self.result(&mut cursor)?;
         declaration.position = cursor.position();
         let name = cursor.expect_name(b'@')?;
         let prototype = self.prototype(&mut cursor, result)?;
         let (attributes, personality) = self.function_suffix(&mut cursor, name, &mut declaration)?;
-        let signature = match (prototype.signature(self.types, self.unit.arch), attributes.refused) {
-            (_, Some(position)) if is_definition => return refuse_attribute(cursor.moved_to(position)),
+        let refused = if is_definition { attributes.refused } else { attributes.refused_in_calls };
+        let signature = match (prototype.signature(self.types, self.unit.arch), refused) {
+            (_, Some(position)) => return refuse_attribute(cursor.moved_to(position)),
             (signature, _) if is_definition => signature?,
             // Only a call of it would need the signature, and that is refused in its turn.
             (signature, _) => item.expect_end(&cursor).map(|()| signature.unwrap_or_default())?,
         };
         let features = attributes.features.filter(|_| is_definition);
+        let prefix = declaration.as_function().map(|info| info.prefix.clone()).unwrap_or_default();
         declaration.kind = SymbolKind::Function(FunctionInfo {
+            prefix,
             signature,
             effects: prototype.with_copies(attributes.effects()),
             inline: attributes.inline,
@@ -272,6 +285,7 @@ impl<'a> Reader<'_, 'a> {
         else {
             return false;
         };
+        self.wants_jump_setter |= name == "eh.sjlj.setjmp";
         let mut head = start;
         if let Ok(prototype) = self.result(&mut head).and_then(|result| self.prototype(&mut cursor, result)) {
             let lane = |passed: &Passed| self.types.lane(passed.ty);
@@ -324,7 +338,7 @@ impl<'a> Reader<'_, 'a> {
             self.unit.debug.notice(name, *cursor);
             if self.unit.eat_attribute_group(cursor, &mut attributes)
                 || attributes.eat(cursor, &mut self.unit.feature_lists)?
-                || eat_placement(cursor, name, declaration)?
+                || self.unit.eat_placement(cursor, name, declaration)?
             {
                 continue;
             }
@@ -343,69 +357,4 @@ impl<'a> Reader<'_, 'a> {
             }
         }
     }
-}
-
-/// Reads one of the words that come before a function's result or a variable's kind.
-fn eat_qualifier(cursor: &mut Cursor, declaration: &mut Declaration) -> Result<bool> {
-    cursor.address_space()?;
-    let word = cursor.peek_word();
-    match (word, &mut declaration.kind) {
-        (b"private", _) => declaration.linkage = Linkage::Private,
-        (b"internal", _) => declaration.linkage = Linkage::Local,
-        (b"available_externally", _) => declaration.linkage = Linkage::Available,
-        (b"linkonce" | b"weak" | b"weak_odr", _) => declaration.linkage = Linkage::Weak,
-        (b"linkonce_odr", _) => declaration.linkage = Linkage::Shared,
-        (b"common", _) => declaration.linkage = Linkage::Common,
-        (b"extern_weak", _) => declaration.linkage = Linkage::WeakImport,
-        (b"external", _) => declaration.linkage = Linkage::Import,
-        (b"dso_local", _) => declaration.is_dso_local = true,
-        (b"hidden", _) => declaration.visibility = Visibility::Hidden,
-        (b"protected", _) => declaration.visibility = Visibility::Protected,
-        (b"unnamed_addr", _) => declaration.is_mergeable = true,
-        (b"externally_initialized", _) => declaration.is_kept = true,
-        (b"thread_local", SymbolKind::Data(data)) => data.is_thread_local = true,
-        (
-            b"appending"
-            | b"dso_preemptable"
-            | b"default"
-            | b"local_unnamed_addr"
-            | b"dllimport"
-            | b"dllexport",
-            _,
-        ) => {}
-        _ => return Ok(false),
-    }
-    cursor.advance(word.len());
-    if word == b"thread_local" && cursor.peek() == b'(' {
-        cursor.skip_group(b"()")?;
-    }
-    Ok(true)
-}
-
-/// Reads one of the clauses that say where a symbol goes, or a metadata attachment.
-fn eat_placement(cursor: &mut Cursor, name: Name, declaration: &mut Declaration) -> Result<bool> {
-    let start = *cursor;
-    match cursor.word() {
-        b"section" => declaration.section = Some(cursor.string()?).filter(|section| !section.is_empty()),
-        b"align" => declaration.align = 1 << cursor.alignment()?,
-        b"comdat" => {
-            let mut group = name;
-            if cursor.eat(b'(') {
-                group = cursor.expect_name(b'$')?;
-                cursor.expect(b')')?;
-            }
-            declaration.group = Some(group.symbol_name(start.position())?.into_owned());
-        }
-        b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
-        b"partition" | b"code_model" | b"sanitize_memtag" => return refuse_attribute(start),
-        // After a declaration, a name with `=` behind it starts the next item.
-        b"" if cursor.peek() == b'!' && cursor.name().is_ok() && cursor.peek() != b'=' => {
-            cursor.skip_metadata()?
-        }
-        _ => {
-            *cursor = start;
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

@@ -133,3 +133,6 @@ impl Anchor {
         matches!(self, Anchor::Slot(_) | Anchor::Outgoing)
     }
 }
+
+/// The size that marks an operand of inline assembly as one of its labels.
+pub const ASM_LABEL_SIZE: u8 = u8::MAX;

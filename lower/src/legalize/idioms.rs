@@ -6,7 +6,8 @@
 use super::rewriter::Rewriter;
 use super::store_merging::{StoreWindow, is_mergeable};
 use nilas_ir::{
-    Access, Function, HandlerId, Inst, IntCond, Linkage, Module, Op, Symbol, Traits, Type, Value,
+    Access, CallId, Function, HandlerId, Inline, Inst, IntCond, Linkage, Module, Op, Symbol, Traits, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -76,8 +77,9 @@ fn comparison(module: &Module, function: &Function, call: &Inst) -> Option<Compa
     let symbol: Symbol = (function[callee].op == Op::Symbol).then(|| function[callee].get())?;
     let is_typed =
         call.ty == Type::I32 && function[first].ty == Type::PTR && function[second].ty == Type::PTR;
+    let must_stay = function.calls[call.get::<CallId>()].inline == Inline::Never;
     match module.name(symbol) {
-        _ if !is_typed || module[symbol].linkage != Linkage::Import => None,
+        _ if !is_typed || must_stay || module[symbol].linkage != Linkage::Import => None,
         "bcmp" => Some(Comparison::Equality(length as u64)),
         "memcmp" if length <= MAX_ORDERED_BYTES => Some(Comparison::Order(length as u64)),
         _ => None,

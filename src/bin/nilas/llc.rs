@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 
 /// llc takes a value after `=` or as the next word, and an option after one dash or two.
-const WITH_VALUE: [&str; 6] = ["mtriple", "march", "mcpu", "mattr", "relocation-model", "filetype"];
+const WITH_VALUE: [&str; 7] =
+    ["mtriple", "march", "mcpu", "mattr", "relocation-model", "code-model", "filetype"];
 
 pub fn translate(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let (mut words, mut translated) = (words.into_iter(), Vec::new());
@@ -32,7 +33,10 @@ fn own_words(name: &str, value: &str) -> Option<Vec<String>> {
         ("mtriple", _) => format!("--target={value}"),
         ("march", _) => format!("--target={}", value.replace('-', "_")),
         // All code is position-independent, which suits every link.
-        ("mcpu", "generic") | ("filetype", "asm") | ("relocation-model", "pic" | "static") => {
+        ("mcpu", "generic")
+        | ("code-model", "small")
+        | ("filetype", "asm")
+        | ("relocation-model", "pic" | "static") => {
             return Some(vec![]);
         }
         ("mcpu", _) => format!("--cpu={value}"),
@@ -41,7 +45,7 @@ fn own_words(name: &str, value: &str) -> Option<Vec<String>> {
         ("function-sections" | "data-sections", "" | "1" | "true") => format!("--{name}"),
         ("O3", "") | ("O", "3") => "-O2".into(),
         // Spelled so, clap's error names the option.
-        ("relocation-model" | "filetype", _) => format!("--{name}={value}"),
+        ("relocation-model" | "code-model" | "filetype", _) => format!("--{name}={value}"),
         _ => return None,
     };
     Some(vec![word])

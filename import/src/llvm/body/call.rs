@@ -1,4 +1,4 @@
-//! Calls and inline assembly, and the values that cross them.
+//! Calls, and the values that cross them.
 
 use super::cast::Sign;
 use super::{Body, Typed, Values, intrinsic};
@@ -6,8 +6,9 @@ use crate::llvm::abi::{Manner, Passed, Prototype, carrier};
 use crate::llvm::attributes::{Convention, FunctionAttributes};
 use crate::llvm::cursor::{fail, refuse};
 use crate::llvm::names::Name;
+use crate::llvm::refusals::refuse_attribute;
 use crate::llvm::types::{Shape, Ty};
-use nilas_ir::{CallSite, InlineAsm, Op, Result, Symbol, Value};
+use nilas_ir::{CallSite, Inline, Op, Result, Symbol, Value};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,9 +18,11 @@ pub enum Tail {
     Must,
     /// No, and the call catches.
     Invoke,
+    /// No, and it is assembly that ends its block.
+    Branch,
 }
 
-type Operands = SmallVec<[Typed; 8]>;
+pub type Operands = SmallVec<[Typed; 8]>;
 
 impl Body<'_, '_> {
     pub(super) fn call(&mut self, tail: Tail) -> Result<Typed> {
@@ -33,11 +36,14 @@ impl Body<'_, '_> {
         if let Some(&Shape::Function { result, fixed_params }) = self.types.shape(ty) {
             (prototype.result.ty, prototype.fixed_params) = (result, fixed_params);
         }
+        if tail == Tail::Branch && self.cursor.peek_word() != b"asm" {
+            return self.cursor.expected("`asm`");
+        }
         if self.cursor.rest().starts_with(b"@llvm.") || self.cursor.rest().starts_with(b"@\"llvm.") {
             return self.intrinsic_call(&mut prototype);
         }
         if self.cursor.eat_word("asm") {
-            return self.inline_asm(&mut prototype);
+            return self.inline_asm(&mut prototype, tail);
         }
         let callee = self.operand(Ty::PTR)?.value;
         let mut operands = Operands::new();
@@ -50,7 +56,7 @@ impl Body<'_, '_> {
             catch: None,
             signature: prototype.signature(self.types, self.unit.arch)?,
             effects: prototype.with_copies(attributes.effects()),
-            inline: attributes.inline,
+            inline: if attributes.is_not_builtin { Inline::Never } else { attributes.inline },
             safepoint: None,
             may_reuse_frame: tail == Tail::Must
                 || tail == Tail::May && !self.definition.attributes.forbids_tail_calls,
@@ -68,10 +74,10 @@ impl Body<'_, '_> {
     /// As in LLVM, a direct call need not repeat the attributes that its callee declares.
     #[inline]
     fn agree_with_callee(&self, callee: Symbol, convention: Convention, site: &mut Prototype) -> Result<()> {
-        if convention == Convention::Internal && !self.unit.module[callee].linkage.is_local() {
+        if !convention.is_as_in_llc(self.unit.arch) && !self.unit.module[callee].linkage.is_local() {
             return refuse(
                 self.position(),
-                "`fastcc` or `coldcc` on a call of a function that other modules see",
+                "this calling convention on a call of a function that other modules see",
             );
         }
         if let Some(declared) = self.unit.prototypes.get(&callee) {
@@ -106,7 +112,11 @@ impl Body<'_, '_> {
 
     /// Reads the arguments, whose types go into the prototype, and the attributes after them.
     #[inline]
-    fn arguments(&mut self, prototype: &mut Prototype, values: &mut Operands) -> Result<FunctionAttributes> {
+    pub(super) fn arguments(
+        &mut self,
+        prototype: &mut Prototype,
+        values: &mut Operands,
+    ) -> Result<FunctionAttributes> {
         self.cursor.expect(b'(')?;
         while self.cursor.has_element(values.len(), b')')? {
             let position = self.cursor.position();
@@ -134,7 +144,7 @@ impl Body<'_, '_> {
             || matches!(self.cursor.peek(), b'a'..=b'z' | b'"')
                 && attributes.eat(&mut self.cursor, &mut Vec::new())?
         {}
-        Ok(attributes)
+        attributes.refused_in_calls.map_or(Ok(attributes), |at| refuse_attribute(self.cursor.moved_to(at)))
     }
 
     fn intrinsic_call(&mut self, prototype: &mut Prototype) -> Result<Typed> {
@@ -166,26 +176,8 @@ impl Body<'_, '_> {
         self.intrinsic(stem, ty, &operands)?.filter(|result| result.ty == ty).map_or_else(refusal, Ok)
     }
 
-    fn inline_asm(&mut self, prototype: &mut Prototype) -> Result<Typed> {
-        let is_volatile = self.cursor.eat_word("sideeffect");
-        self.cursor.eat_word("alignstack");
-        if matches!(self.cursor.peek_word(), b"inteldialect" | b"unwind") {
-            return crate::llvm::attributes::refuse_attribute(self.cursor);
-        }
-        let template = self.cursor.string()?;
-        self.cursor.expect(b',')?;
-        let constraints = self.cursor.string()?.split_terminator(',').map(String::from).collect();
-        let mut operands = Operands::new();
-        self.arguments(prototype, &mut operands)?;
-        let signature = prototype.signature(self.types, self.unit.arch)?;
-        let results = signature.results.iter().map(|result| result.ty).collect();
-        let args = self.send_all(prototype, &operands);
-        let asm = self.builder.asm(InlineAsm { template, constraints, results, is_volatile }, &args);
-        Ok(self.results(prototype.result.ty, asm))
-    }
-
     #[inline]
-    fn send_all(&mut self, prototype: &Prototype, operands: &[Typed]) -> Values {
+    pub(super) fn send_all(&mut self, prototype: &Prototype, operands: &[Typed]) -> Values {
         let mut args = Values::new();
         for (&operand, param) in operands.iter().zip(&prototype.params) {
             self.send(operand, param.manner, &mut args);
@@ -242,13 +234,16 @@ impl Body<'_, '_> {
         Typed { ty, value: if ty == Ty::HALF { self.receive_half(value) } else { value } }
     }
 
+    /// As `receive`, but the type may be `void`.
+    #[inline]
+    pub(super) fn receive_result(&mut self, ty: Ty, next: impl FnMut(&mut Self) -> Value) -> Typed {
+        if ty == Ty::VOID { Typed::VOID } else { self.receive(ty, next) }
+    }
+
     #[inline]
     fn results(&mut self, ty: Ty, call: Value) -> Typed {
         let mut index = 0;
-        if ty == Ty::VOID {
-            return Typed::VOID;
-        }
-        self.receive(ty, |body| {
+        self.receive_result(ty, |body| {
             index += 1;
             body.builder.result(call, index - 1)
         })

@@ -164,7 +164,7 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn dispatch(&mut self, op: Op, value: Value, cases: Vec<Case>, edges: Vec<Edge>) {
+    pub(super) fn dispatch(&mut self, op: Op, value: Value, cases: Vec<Case>, edges: Vec<Edge>) {
         let cases = self.builder.function_mut().cases.push(cases);
         self.builder.push_exit(Inst::new(op, Type::VOID, &[value]).with(cases), edges);
     }

@@ -11,6 +11,9 @@ use nilas_ir::{Access, Flags, Inst, Op, Result, Type, Value};
 
 /// A frame further up than this is no use to anyone, and its chain of loads would be long.
 const MAX_FRAME_DEPTH: u128 = 128;
+/// The longest `memcpy.inline` or `memset.inline`, and the pieces in which it is done.
+const MAX_INLINE_BYTES: u128 = 1 << 12;
+const INLINE_PIECE_BYTES: u128 = 64;
 
 /// An intrinsic's name without the types that end it.
 #[inline]
@@ -67,7 +70,11 @@ impl Body<'_, '_> {
                     _ => Op::Copy,
                 };
                 let length = self.integer_as_i64(length)?;
-                self.builder.push(Inst::new(op, Type::VOID, &[to.value, from.value, length]).with(access));
+                let block = Inst::new(op, Type::VOID, &[to.value, from.value, length]).with(access);
+                if stem.ends_with(".inline") {
+                    return Ok(self.block_without_calls(block));
+                }
+                self.builder.push(block);
             }
             ("va_start", [list]) => self.builder.va_start(list.value),
             ("va_copy", [to, from]) => self.builder.va_copy(to.value, from.value),
@@ -90,6 +97,19 @@ impl Body<'_, '_> {
             _ => return Ok(None),
         }
         Ok(Some(()))
+    }
+
+    /// Does a `copy` or a `fill` in pieces so short that none becomes a call.
+    fn block_without_calls(&mut self, block: Inst) -> Option<()> {
+        let [to, from, length] = block.args;
+        let length = self.known_bits(Ty::I64, length).filter(|&length| length <= MAX_INLINE_BYTES)?;
+        for start in (0..length).step_by(INLINE_PIECE_BYTES as usize) {
+            let to = self.builder.offset(to, start as i64);
+            let from = if block.op == Op::Fill { from } else { self.builder.offset(from, start as i64) };
+            let bytes = self.number(Ty::I64, INLINE_PIECE_BYTES.min(length - start));
+            self.builder.push(Inst { args: [to, from, bytes], ..block });
+        }
+        Some(())
     }
 
     /// An intrinsic whose result is computed lane by lane, or a scalar one of the same kind.

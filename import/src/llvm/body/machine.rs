@@ -6,6 +6,23 @@ use crate::llvm::abi::Arch;
 use crate::llvm::types::Ty;
 use nilas_ir::{InlineAsm, Slot, Type, Value};
 
+impl Arch {
+    /// Assembly that sets an operand, an `i32`, to a small number. It leaves the flags alone.
+    pub fn set_operand(self, operand: usize, number: u32) -> String {
+        match self {
+            Arch::X86_64 => format!("movl $${number}, ${operand}"),
+            Arch::Aarch64 => format!("mov ${{{operand}:w}}, #{number}"),
+        }
+    }
+
+    pub fn jump(self) -> &'static str {
+        match self {
+            Arch::X86_64 => "jmp",
+            Arch::Aarch64 => "b",
+        }
+    }
+}
+
 impl Body<'_, '_> {
     /// `None` if the target has no such intrinsic, with these arguments.
     pub(super) fn machine_intrinsic(&mut self, stem: &str, args: &[Typed]) -> Option<Typed> {
@@ -25,6 +42,21 @@ impl Body<'_, '_> {
             (Arch::X86_64, "readcyclecounter" | "x86.rdtsc", []) => {
                 let template = "rdtsc\n\tshlq $$32, %rdx\n\torq %rdx, %rax";
                 self.assembly(template, &["={rax}", "~{rdx}", "~{flags}"], Ty::I64, &[])
+            }
+            (Arch::X86_64, "x86.xgetbv", &[register]) if register.ty == Ty::I32 => {
+                let template = "xgetbv\n\tshlq $$32, %rdx\n\torq %rdx, %rax";
+                self.assembly(
+                    template,
+                    &["={rax}", "{rcx}", "~{rdx}", "~{flags}"],
+                    Ty::I64,
+                    &[register.value],
+                )
+            }
+            (Arch::X86_64, "eh.sjlj.setjmp", &[buffer]) if buffer.ty == Ty::PTR => {
+                self.set_jump(buffer.value)?
+            }
+            (Arch::X86_64, "eh.sjlj.longjmp", &[buffer]) if buffer.ty == Ty::PTR => {
+                self.long_jump(buffer.value)
             }
             (Arch::X86_64, "get.rounding", []) => self.x87_rounding(),
             (Arch::Aarch64, "debugtrap", []) => action("brk #0xf000"),
@@ -64,7 +96,7 @@ impl Body<'_, '_> {
         Typed { ty: Ty::I32, value: self.builder.and(entry, 3) }
     }
 
-    fn assembly(&mut self, template: &str, constraints: &[&str], ty: Ty, args: &[Value]) -> Typed {
+    pub(super) fn assembly(&mut self, template: &str, constraints: &[&str], ty: Ty, args: &[Value]) -> Typed {
         let asm = InlineAsm {
             template: template.into(),
             constraints: constraints.iter().map(|&constraint| constraint.into()).collect(),

@@ -80,7 +80,7 @@ impl Body<'_, '_> {
 
     pub(super) fn alloca(&mut self) -> Result<Typed> {
         if matches!(self.cursor.peek_word(), b"inalloca" | b"swifterror") {
-            return crate::llvm::attributes::refuse_attribute(self.cursor);
+            return crate::llvm::refusals::refuse_attribute(self.cursor);
         }
         let layout = self.types.parse_sized(&mut self.cursor)?;
         let mut past = self.cursor;

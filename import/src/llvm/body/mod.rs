@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod arithmetic;
+mod asm;
 mod atomic;
 mod call;
 mod cast;
@@ -15,6 +16,7 @@ mod half;
 mod intrinsic;
 mod library;
 mod lifetimes;
+mod long_jump;
 mod machine;
 mod memory;
 mod numeric;
@@ -24,6 +26,7 @@ mod wide;
 
 pub use exception::resumer;
 pub use library::library_function;
+pub use long_jump::define_jump_setter;
 
 use super::Unit;
 use super::cursor::{Cursor, fail, refuse, show};
@@ -220,6 +223,7 @@ impl<'a> Body<'_, 'a> {
             b"cmpxchg" => self.compare_swap(),
             b"fence" => self.fence().map(nothing),
             b"invoke" => self.invoke(),
+            b"callbr" => self.call(call::Tail::Branch),
             b"landingpad" => self.landing_pad(),
             b"resume" => self.resume().map(nothing),
             b"va_arg" => self.va_arg(),
@@ -238,8 +242,9 @@ impl<'a> Body<'_, 'a> {
     #[cold]
     fn unknown_instruction(&self, word: &[u8], position: Position) -> Result<Typed> {
         match word {
-            b"callbr" | b"catchswitch" | b"catchret" | b"catchpad" | b"cleanupret" | b"cleanuppad"
-            | b"addrspacecast" => refuse(position, format_args!("`{}`", show(word))),
+            b"catchswitch" | b"catchret" | b"catchpad" | b"cleanupret" | b"cleanuppad" | b"addrspacecast" => {
+                refuse(position, format_args!("`{}`", show(word)))
+            }
             _ if matches!(self.cursor.peek(), b':' | b'}') => {
                 fail(position, "the block before this does not end with a terminator, such as `br` or `ret`")
             }

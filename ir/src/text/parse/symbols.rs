@@ -108,6 +108,8 @@ impl Input<'_> {
             match (word, &mut declaration.kind) {
                 ("dso_local", _) => declaration.is_dso_local = true,
                 ("kept", _) => declaration.is_kept = true,
+                ("retained", _) => declaration.is_retained = true,
+                ("initial_exec", SymbolKind::Data(_)) => declaration.is_initial_exec = true,
                 ("mergeable", _) => declaration.is_mergeable = true,
                 ("align", _) => stated.align = Some(self.alignment(module)?),
                 ("section", _) => declaration.section = Some(self.utf8_string()?),
@@ -116,6 +118,10 @@ impl Input<'_> {
                 ("frame_pointer", SymbolKind::Function(info)) => info.keeps_frame_pointer = true,
                 ("personality", SymbolKind::Function(info)) => {
                     info.personality = Some(self.parenthesized(|input| input.symbol(module))?);
+                }
+                ("prefix", SymbolKind::Function(info)) => {
+                    let token = self.expect(Kind::String, "a string")?;
+                    info.prefix = self.unquote(token)?;
                 }
                 ("features", SymbolKind::Function(info)) => {
                     self.expect(Kind::OpenParen, "`(`")?;

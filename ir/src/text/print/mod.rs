@@ -193,6 +193,9 @@ impl<'m> Printer<'m> {
         if let Some(personality) = info.personality {
             write!(out, " personality({})", self.symbol(personality))?;
         }
+        if !info.prefix.is_empty() {
+            write!(out, " prefix {}", quoted(&info.prefix))?;
+        }
         if !info.features.is_empty() {
             write!(out, " features({})", strings(&info.features))?;
         }
@@ -263,10 +266,15 @@ impl<'m> Printer<'m> {
 /// The attributes that any symbol may have after its name.
 fn attributes(declaration: &Declaration) -> impl Display {
     from_fn(move |out| {
-        let Declaration { is_dso_local, is_kept, is_mergeable, align, section, group, .. } = declaration;
-        for (is_set, word) in [(is_dso_local, " dso_local"), (is_kept, " kept"), (is_mergeable, " mergeable")]
-        {
-            out.write_str(if *is_set { word } else { "" })?;
+        let Declaration { align, section, group, .. } = declaration;
+        for (is_set, word) in [
+            (declaration.is_dso_local, " dso_local"),
+            (declaration.is_kept, " kept"),
+            (declaration.is_retained, " retained"),
+            (declaration.is_mergeable, " mergeable"),
+            (declaration.is_initial_exec, " initial_exec"),
+        ] {
+            out.write_str(if is_set { word } else { "" })?;
         }
         let is_implied = declaration
             .as_data()
