@@ -73,13 +73,15 @@ impl Backend {
     fn run(&mut self, pass: Pass, shared: &Shared, subject: &mut Subject) -> Result<()> {
         let Shared { module, assembly, target: Target { isa, .. }, .. } = *shared;
         let (symbol, function, code) = (subject.symbol, &mut *subject.function, &mut self.code);
+        let is_hasty = shared.options.level == Level::O0;
         match pass {
             Pass::Read | Pass::Verify | Pass::Simplify | Pass::Finish => {}
             Pass::Legalize => {
                 let target = isa.legalize_target(module[symbol].as_function().expect("it has a body"));
-                if shared.options.level == Level::O0 {
+                if is_hasty {
                     nilas_lower::add_homes(function);
                 }
+                self.legalizer.is_hasty = is_hasty;
                 self.signature.clone_from(self.legalizer.run(module, symbol, function, &*target)?);
                 nilas_ir::debug::prepare_for_lowering(module, function);
             }
@@ -98,7 +100,7 @@ impl Backend {
                 code,
             )?,
             Pass::Allocate => {
-                let effort = if shared.options.level == Level::O0 { Effort::Quick } else { Effort::Full };
+                let effort = if is_hasty { Effort::Quick } else { Effort::Full };
                 self.allocator.allocate(code, isa.machine(), effort).map_err(|lack| {
                     Error::new(lack.position, "this needs more registers at once than the target has")
                 })?;
@@ -106,7 +108,9 @@ impl Backend {
             Pass::Frame => nilas_regalloc::lay_out_frame(code, isa.machine()),
             Pass::Polish => {
                 nilas_regalloc::drop_root_marks(code);
-                isa.polish(code);
+                if !is_hasty {
+ isa.polish(code);
+ }
             }
             Pass::Layout => {
                 if let Some(trail) = &function.trail {

@@ -1,6 +1,6 @@
 //! Turns an ISA's instruction table into ISLE constructors and printable templates.
 
-use nilas_isa::{Field, Hole, Row};
+use nilas_isa::{Short, Field, Hole, Row};
 
 pub fn isle(rows: &[Row]) -> String {
     let declare = |row: &Row| {
@@ -19,7 +19,7 @@ pub fn rust(rows: &[Row]) -> String {
     let templates: String = rows.iter().map(|row| format!("&[{}],\n", pieces(row))).collect();
     format!(
         "impl Selector<'_> {{\n{methods}}}
-         pub static TEMPLATES: &[&[nilas_isa::Piece]] = {{ use nilas_isa::{{Hole, Piece}}; &[\n{templates}] }};\n"
+         pub static TEMPLATES: &[&[nilas_isa::Piece]] = {{ use nilas_isa::{{Hole, Piece, Short}}; &[\n{templates}] }};\n"
     )
 }
 
@@ -66,7 +66,11 @@ fn pieces(row: &Row) -> String {
     let piece = |part: &str| {
         let (text, hole) =
             part.split_once('{').map_or((part, Hole::None), |(text, name)| (text, hole(row, name)));
-        format!("Piece {{ text: {text:?}, hole: Hole::{hole:?} }}, ")
+        let (leading, last) = text.split_at(text.len().saturating_sub(1) / Short::CAPACITY * Short::CAPACITY);
+        let starts = (0..leading.len()).step_by(Short::CAPACITY);
+        let shorts = starts.map(|start| (&leading[start..start + Short::CAPACITY], Hole::None));
+        let print = |(text, hole)| format!("Piece {{ text: Short::new({text:?}), hole: Hole::{hole:?} }}, ");
+        shorts.chain([(last, hole)]).map(print).collect::<String>()
     };
     text.split('}').map(piece).collect()
 }

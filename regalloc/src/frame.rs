@@ -93,7 +93,7 @@ fn read_needs(code: &mut Code, machine: &Machine, block: BlockId, is_used: &mut 
         traits |= machine.info(inst).traits;
         for operand in code.operands_of(inst) {
             match *operand {
-                Operand::Reg(operand) => touched |= operand.reg.map_or(RegSet::EMPTY, RegSet::from),
+                Operand::Reg(operand) => touched |= operand.reg.into(),
                 Operand::Clobbers(regs) => touched |= regs,
                 Operand::Spilled { slot, .. } => {
                     is_used[slot.index()] = true;

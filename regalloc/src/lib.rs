@@ -43,7 +43,7 @@ pub struct Allocator {
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Effort {
-    /// No plan.
+    /// No plan and no webs, and a value that leaves its block has a slot of its own.
     Quick,
     Full,
 }
@@ -64,14 +64,12 @@ impl Allocator {
         let Allocator { graph, liveness, webs, plan, scan, output, slots } = self;
         let registers = &mut Registers::new(code, &machine.registers);
         graph.compute(code);
-        liveness.compute(code, graph);
+        liveness.compute(code, graph, effort);
         webs.reset(code);
         plan.reset(code, graph, liveness);
         if effort == Effort::Full {
             webs.find_operand_affinities(code, machine, liveness);
-        }
-        webs.join(code, graph, liveness);
-        if effort == Effort::Full {
+            webs.join(code, graph, liveness);
             plan::Planner { plan, code, machine, graph, liveness, webs, registers }.run();
         } else {
             registers.unsaved = RegSet::EMPTY;

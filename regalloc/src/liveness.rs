@@ -2,8 +2,9 @@
 //!
 //! The work is bounded by a multiple of the function's size. Past that budget a value that is live far
 //! and wide is *stored*: it goes to a slot of its own where it is defined, so its segments need not be
-//! complete. Constants are always at hand too, and are live only where that saves making them again.
+//! complete. A quick allocation stores every value that leaves its block. Constants are always at hand too, and are live only where that saves making them again.
 
+use crate::Effort;
 use crate::graph::{Graph, Point};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -83,7 +84,7 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, code: &Code, graph: &Graph) {
+    pub fn compute(&mut self, code: &Code, graph: &Graph, effort: Effort) {
         self.segments.clear();
         self.crossing.clear();
         self.constrained.clear();
@@ -92,7 +93,10 @@ impl Liveness {
         crate::refill(&mut self.latest, code.blocks.len(), None.into());
         crate::refill(&mut self.next_uses, code.operands.len(), NEVER);
         for block in code.blocks.keys() {
-            self.read_block(code, graph, block);
+            self.read_block(code, graph, block, effort);
+        }
+        if effort == Effort::Quick {
+            return (0..self.crossing.len()).for_each(|index| self.store(self.crossing[index]));
         }
         let budget = self.segments.len() + SEGMENTS_PER_POINT * graph.point_count() + 4096;
         for index in 0..self.crossing.len() {
@@ -124,8 +128,9 @@ impl Liveness {
         LiveIn(self.first_live_in[block.index()])
     }
 
-    fn read_block(&mut self, code: &Code, graph: &Graph, block: BlockId) {
+    fn read_block(&mut self, code: &Code, graph: &Graph, block: BlockId, effort: Effort) {
         let info = &code.blocks[block];
+        let keeps_constants = effort == Effort::Full && !info.is_cold;
         let (start, cost) = (graph.first_point(block), crate::inst_cost(info));
         for &param in code.params_of(block) {
             self.define(param, block, start);
@@ -143,7 +148,7 @@ impl Liveness {
                 let id = if role.is_use() {
                     match code.vregs[vreg].origin {
                         Origin::Defined => {}
-                        Origin::Constant(_) if !info.is_cold && reg.is_none() => {}
+                        Origin::Constant(_) if keeps_constants && reg.is_none() => {}
                         _ => continue,
                     }
                     let id = self.reach(vreg, block, start, during - Point::from(role != Role::LateUse));
@@ -238,6 +243,16 @@ impl Liveness {
         self.segments[id].to = graph.last_point(block);
         self.segments[id].is_live_out = true;
         known.is_none().then_some(id)
+    }
+
+    /// Leaves a value live only in the blocks that mention it.
+    fn store(&mut self, vreg: VReg) {
+        self.values[vreg.index()].is_stored = true;
+        let ValueLife { definition, newest: mut next, .. } = *self.value(vreg);
+        while let Some(id) = next.expand().filter(|&id| definition != id.into()) {
+            self.mark_live_in(id);
+            next = self.segments[id].next_of_value;
+        }
     }
 
     /// Walks back from a value's uses to its definition.

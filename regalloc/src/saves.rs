@@ -30,7 +30,7 @@ impl ExtraSaves {
                 match *operand {
                     Operand::Clobbers(regs) => changed |= regs,
                     Operand::Reg(it) if !it.role.is_use() => {
-                        changed |= it.reg.map_or(RegSet::EMPTY, RegSet::from)
+                        changed |= it.reg.into()
                     }
                     _ => {}
                 }

@@ -43,11 +43,11 @@ impl Slots {
         for index in 0..self.leaders.len() {
             let leader = self.leaders[index];
             let is_wide = webs.members(leader).any(|member| code.vregs[member].bytes > 8);
-            self.find_extent(graph, liveness, webs.members(leader));
             let mut free = if is_wide { RegSet(!NARROW.0) } else { NARROW };
             if liveness.value(leader).is_stored || code.frame.returns_twice {
                 free = RegSet::EMPTY;
             } else {
+                self.find_extent(graph, liveness, webs.members(leader));
                 self.extent.iter().for_each(|&stretch| free = free - self.taken.during(stretch));
             }
             let mut add_slot =

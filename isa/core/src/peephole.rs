@@ -20,7 +20,7 @@ impl Code {
     #[inline]
     fn registers_where(&self, inst: &MachineInst, is_wanted: impl Fn(Role) -> bool) -> RegSet {
         self.operands_of(inst).iter().fold(RegSet::EMPTY, |set, operand| match operand {
-            Operand::Reg(it) if is_wanted(it.role) => it.reg.map_or(set, |reg| set | reg.into()),
+            Operand::Reg(it) if is_wanted(it.role) => set | it.reg.into(),
             _ => set,
         })
     }

@@ -137,6 +137,13 @@ impl RegSet {
     }
 }
 
+impl From<Option<Reg>> for RegSet {
+    #[inline]
+    fn from(reg: Option<Reg>) -> RegSet {
+        reg.map_or(RegSet::EMPTY, RegSet::from)
+    }
+}
+
 impl From<Reg> for RegSet {
     #[inline]
     fn from(reg: Reg) -> RegSet {

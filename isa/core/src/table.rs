@@ -38,7 +38,7 @@ pub struct Field {
 /// Literal text of a template, and what follows it.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
-    pub text: &'static str,
+    pub text: crate::Short,
     pub hole: Hole,
 }
 

@@ -1,6 +1,6 @@
 //! The registers, numbered as they are encoded.
 
-use nilas_isa::{Reg, RegSet, RegisterFile};
+use nilas_isa::{Short, Reg, RegSet, RegisterFile};
 
 pub const RAX: Reg = Reg::int(0);
 pub const RCX: Reg = Reg::int(1);
@@ -68,8 +68,17 @@ pub static NAMES: [&str; 64] = {
 
 /// The name of so many of a register's lower bytes.
 #[inline]
-pub fn name(reg: Reg, size: u8) -> &'static str {
-    INT_NAMES[size.trailing_zeros().min(3) as usize].get(reg.index()).copied().unwrap_or(NAMES[reg.index()])
+pub fn name(reg: Reg, size: u8) -> Short {
+    static BY_SIZE: [[Short; 4]; Reg::COUNT] = {
+        let (mut names, mut index) = ([[Short::new(""); 4]; Reg::COUNT], 0);
+        while index < 4 * Reg::COUNT {
+            let (reg, size) = (index / 4, index % 4);
+            names[reg][size] = Short::new(if reg < 16 { INT_NAMES[size][reg] } else { NAMES[reg] });
+            index += 1;
+        }
+        names
+    };
+    BY_SIZE[reg.index()][size.trailing_zeros().min(3) as usize]
 }
 
 pub fn dwarf_number(reg: Reg) -> u8 {

@@ -35,10 +35,10 @@ pub fn enter(printer: &mut Printer, stack: &OtherStack) {
 
 pub fn leave(printer: &mut Printer, stack: &OtherStack) {
     put!(printer.text, "\tmovq %", regs::name(stack.keeper, 8), ", %rsp\n");
-    describe_base(printer, "rsp");
+    describe_base(printer, regs::name(regs::RSP, 8));
 }
 
-fn describe_base(printer: &mut Printer, register: &str) {
+fn describe_base(printer: &mut Printer, register: nilas_isa::Short) {
     if crate::frame::is_found_from_stack_pointer(&printer.code.frame) {
         put!(printer.text, "\t.cfi_def_cfa_register %", register, '\n');
     }

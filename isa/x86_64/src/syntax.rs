@@ -4,7 +4,7 @@ use crate::address::{INDEXED, SCALE_SHIFT};
 use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
 use crate::{X86_64, frame, insts, regs, stacks};
 use nilas_emit::{DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
-use nilas_isa::{
+use nilas_isa::{Short, 
     Address, Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, put,
 };
 use nilas_lower::Mem;
@@ -207,7 +207,7 @@ fn print_reg(printer: &mut Printer, reg: Reg, size: u8) {
 fn print_move(printer: &mut Printer, operands: &[Operand], size: u8) {
     let [to, from] = [operands[0], operands[1]];
     match to.reg().or(from.reg()).map(Reg::class) {
-        Some(RegClass::Int) => put!(printer.text, if size > 4 { "\tmovq " } else { "\tmovl " }),
+        Some(RegClass::Int) => put!(printer.text, "\tmov", integer_suffix(size.max(4)), ' '),
         Some(RegClass::Float) if to.reg().and(from.reg()).is_some() => put!(printer.text, "\tmovaps "),
         Some(RegClass::Float) => put!(printer.text, "\tmov", float_suffix(size), ' '),
         None => {
@@ -247,7 +247,8 @@ fn print_address(printer: &mut Printer, address: Address, registers: &[Operand])
     put!(printer.text, "(%", regs::name(base, 8));
     if address.mode & INDEXED != 0 {
         put!(printer.text, ",%", regs::name(registers[usize::from(is_based)].allocated(), 8));
-        put!(printer.text, ["", ",2", ",4", ",8"][usize::from(address.mode >> SCALE_SHIFT)]);
+        let scales = const { [Short::new(""), Short::new(",2"), Short::new(",4"), Short::new(",8")] };
+        put!(printer.text, scales[usize::from(address.mode >> SCALE_SHIFT)]);
     }
     put!(printer.text, ')');
 }

@@ -51,6 +51,8 @@ use short_circuit::ShortCircuit;
 /// Holds storage that serves one function after another.
 #[derive(Default)]
 pub struct Legalizer {
+    /// Does only what it must, and looks for no idioms.
+    pub is_hasty: bool,
     cfg: Cfg,
     short_circuit: ShortCircuit,
     exception_edges: exceptions::ExceptionEdges,
@@ -149,9 +151,10 @@ impl Legalizer {
         let (mut needs_work, mut has_idiom, mut lookout) = (false, false, idioms::Lookout::default());
         for &value in function.body(handler) {
             let inst = &function[value];
-            has_idiom |= lookout.suspects(module, function, inst);
+            has_idiom |= !self.is_hasty && lookout.suspects(module, function, inst);
             match inst.op {
                 Op::JumpIndirect => self.indirect_jumps += 1,
+                Op::Branch if self.is_hasty => {}
                 Op::Branch => self.has_compound_branch |= short_circuit::is_compound(function, inst.args[0]),
                 _ if is_legal(function, target, inst) => {}
                 op => {

@@ -38,7 +38,7 @@ impl Scan<'_> {
             self.empty(home);
             return Ok(home);
         }
-        let wish = self.value(vreg).home.map_or(RegSet::EMPTY, RegSet::from);
+        let wish = RegSet::from(self.value(vreg).home);
         let regs = narrow(narrow(narrow(free - self.registers.unsaved, calm), wish), liked);
         // A constant that is still in its register may be wanted again.
         if let Some(reg) =

@@ -71,7 +71,7 @@ impl Scan<'_> {
         let mut live_in = self.liveness.live_in(self.block);
         while let Some(id) = live_in.next(self.liveness) {
             let vreg = self.track(id);
-            self.busy |= self.location(vreg).map_or(RegSet::EMPTY, RegSet::from);
+            self.busy |= RegSet::from(self.location(vreg));
         }
         self.dirty = self.dirty & self.busy;
     }
@@ -167,15 +167,14 @@ impl Scan<'_> {
         if !is_wanted {
             return None;
         }
-        let as_set = |reg: Option<Reg>| reg.map_or(RegSet::EMPTY, RegSet::from);
-        let arrival = as_set(value.arrives_in);
+        let arrival = RegSet::from(value.arrives_in);
         if join.inherits && !is_param {
             return value.arrives_in;
         }
         if (free & arrival).is_empty() && !is_param && segment.first_use == NEVER {
             return None;
         }
-        let regs = narrow(narrow(free, arrival), as_set(segment.home));
+        let regs = narrow(narrow(free, arrival), segment.home.into());
         self.registers.cheapest(narrow(regs, regs - self.plan.taken.in_block(self.block)))
     }
 
@@ -242,7 +241,7 @@ impl Scan<'_> {
             let life = self.liveness.value(param);
             let Some(id) = life.definition.expand().filter(|_| life.is_used) else { continue };
             let entry = self.liveness.segments[id].entry;
-            kept |= entry.map_or(RegSet::EMPTY, RegSet::from);
+            kept |= entry.into();
             let to = entry.map_or(self.slot_of(param), Place::Reg);
             if self.slot_of(arg) != self.slot_of(param) {
                 self.output.note_unsaved_argument(param, None);
