@@ -12,6 +12,8 @@ use std::sync::{Mutex, PoisonError};
 
 /// A thread is worth waking for this many instructions.
 const INSTRUCTIONS_PER_THREAD: usize = 2000;
+/// Room for this much assembly usually saves copying it as it grows.
+const BYTES_PER_INSTRUCTION: usize = 32;
 
 /// Verifies a module, optimises it and gives its assembly.
 pub fn compile(module: Module, options: &Options) -> Result<String> {
@@ -51,7 +53,8 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     nilas_import::llvm::check_features(&options.features.join(","), Position::NONE)?;
     adjust_features(&mut module, &options.features);
     nilas_lower::legalize::declare_runtime(&mut module);
-    let threads = threads_for(&module);
+    let instructions = count_instructions(&module);
+    let threads = threads_for(instructions);
     let jobs = take_bodies(&mut module);
     let assembly_options = nilas_emit::Options {
         function_sections: options.function_sections,
@@ -62,7 +65,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     let runtime = &nilas_isa::Runtime::new(&module, target.isa.machine(), target.isa.convention())?;
     let shared = Shared { module: &module, runtime, target, options, assembly, last, timings };
 
-    let mut text = Text::default();
+    let mut text = Text(String::with_capacity(instructions * BYTES_PER_INSTRUCTION));
     if last == Pass::Print {
         assembly.header(&mut text);
     }
@@ -95,7 +98,7 @@ pub(crate) fn blame(pass: Pass, fault: &Error) -> Error {
 }
 
 fn verify(module: &Module) -> Result<()> {
-    if threads_for(module) == 1 {
+    if threads_for(count_instructions(module)) == 1 {
         return nilas_ir::verify(module);
     }
     nilas_ir::verify_declarations(module)?;
@@ -106,8 +109,11 @@ fn verify(module: &Module) -> Result<()> {
     fault.map_or(Ok(()), Err)
 }
 
-fn threads_for(module: &Module) -> usize {
-    let instructions: usize = module.bodies.values().flatten().map(|function| function.insts.len()).sum();
+fn count_instructions(module: &Module) -> usize {
+    module.bodies.values().flatten().map(|function| function.insts.len()).sum()
+}
+
+fn threads_for(instructions: usize) -> usize {
     match instructions / INSTRUCTIONS_PER_THREAD {
         // Even asking rayon would start its threads.
         0 | 1 => 1,

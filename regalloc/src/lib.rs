@@ -43,7 +43,7 @@ pub struct Allocator {
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Effort {
-    /// No plan and no webs, and a value that leaves its block has a slot of its own.
+    /// No plan, and a result that leaves its block has a slot of its own.
     Quick,
     Full,
 }
@@ -69,7 +69,9 @@ impl Allocator {
         plan.reset(code, graph, liveness);
         if effort == Effort::Full {
             webs.find_operand_affinities(code, machine, liveness);
-            webs.join(code, graph, liveness);
+        }
+        webs.join(code, graph, liveness);
+        if effort == Effort::Full {
             plan::Planner { plan, code, machine, graph, liveness, webs, registers }.run();
         } else {
             registers.unsaved = RegSet::EMPTY;

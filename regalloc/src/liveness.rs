@@ -2,7 +2,8 @@
 //!
 //! The work is bounded by a multiple of the function's size. Past that budget a value that is live far
 //! and wide is *stored*: it goes to a slot of its own where it is defined, so its segments need not be
-//! complete. A quick allocation stores every value that leaves its block. Constants are always at hand too, and are live only where that saves making them again.
+//! complete. A quick allocation stores every result that leaves its block.
+//! Constants are always at hand too, and are live only where that saves making them again.
 
 use crate::Effort;
 use crate::graph::{Graph, Point};
@@ -95,17 +96,16 @@ impl Liveness {
         for block in code.blocks.keys() {
             self.read_block(code, graph, block, effort);
         }
-        if effort == Effort::Quick {
-            return (0..self.crossing.len()).for_each(|index| self.store(self.crossing[index]));
-        }
         let budget = self.segments.len() + SEGMENTS_PER_POINT * graph.point_count() + 4096;
         for index in 0..self.crossing.len() {
             let vreg = self.crossing[index];
             let limit = budget.max(self.segments.len() + SHORT_WALK);
-            if code.vregs[vreg].origin == Origin::Defined {
+            if code.vregs[vreg].origin != Origin::Defined {
+                self.hoist(code, graph, vreg, budget);
+            } else if effort == Effort::Full || self.is_param(graph, vreg) {
                 self.spread(graph, vreg, limit);
             } else {
-                self.hoist(code, graph, vreg, budget);
+                self.store(vreg);
             }
         }
     }
@@ -243,6 +243,11 @@ impl Liveness {
         self.segments[id].to = graph.last_point(block);
         self.segments[id].is_live_out = true;
         known.is_none().then_some(id)
+    }
+
+    fn is_param(&self, graph: &Graph, vreg: VReg) -> bool {
+        let definition = self.value(vreg).definition.expand().map(|id| &self.segments[id]);
+        definition.is_some_and(|segment| segment.from == graph.first_point(segment.block))
     }
 
     /// Leaves a value live only in the blocks that mention it.

@@ -103,11 +103,10 @@ impl Output {
         code.operands[operand] = self.operand(operand, Place::Slot(leader), vreg, Role::Use);
     }
 
-    /// Notes that a value is in a register from here on, with what its stores are known to cost.
+    /// Notes that a value is in a register from here on.
     #[inline]
-    pub fn note_definition(&mut self, vreg: VReg, reg: Reg, block: BlockId, stores: Option<f32>) {
+    pub fn note_definition(&mut self, vreg: VReg, reg: Reg, block: BlockId) {
         self.spills[vreg.index()].definition = Definition { block, index: self.insts.len() as u32, reg };
-        stores.inspect(|&cost| self.charge(vreg, cost));
     }
 
     /// Notes a parameter that starts in a register. Each of its edges then says what its slot holds.

@@ -108,7 +108,7 @@ impl Webs {
     }
 
     pub fn join(&mut self, code: &Code, graph: &Graph, liveness: &Liveness) {
-        self.find_edge_affinities(code);
+        self.find_edge_affinities(code, liveness);
         // After a second return, a slot must still hold what it held at the first.
         if code.frame.returns_twice {
             return;
@@ -163,10 +163,11 @@ impl Webs {
         }
     }
 
-    fn find_edge_affinities(&mut self, code: &Code) {
+    fn find_edge_affinities(&mut self, code: &Code, liveness: &Liveness) {
         for edge in code.edges.iter().filter(|edge| !edge.args.is_empty()) {
             for (&arg, &param) in code.args_of(edge).iter().zip(code.params_of(edge.target)) {
-                if arg != param && code.vregs[arg].origin == Origin::Defined {
+                let may_join = code.vregs[arg].origin == Origin::Defined && !liveness.value(arg).is_stored;
+ if arg != param && may_join {
                     self.pair(arg, param, edge.frequency);
                 }
             }

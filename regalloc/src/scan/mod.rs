@@ -309,10 +309,11 @@ impl<'a> Scan<'a> {
     /// Notes that a value has just got its register, and is in no slot yet.
     #[inline]
     fn note_definition(&mut self, vreg: VReg, reg: Reg) {
-        let is_stored = self.liveness.value(vreg).is_stored;
-        self.output.note_definition(vreg, reg, self.block, is_stored.then_some(f32::INFINITY));
-        if is_stored {
+        self.output.note_definition(vreg, reg, self.block);
+        if self.liveness.value(vreg).is_stored {
             self.dirty.remove(reg);
+            let step = self.move_to(Place::Slot(vreg), vreg);
+            self.output.push_move(self.code, step, Position::NONE);
         }
     }
 }
