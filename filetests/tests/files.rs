@@ -13,8 +13,9 @@ const SEEDS: [(Generator, u64); 5] = [
     (Generator::Debugger, 2),
 ];
 
-/// These stop at a `return`, at the start of a handler with parameters, and under a call that passes 2^31.
-const DEBUGGER_SEEDS: [u64; 3] = [920003, 920004, 920005];
+/// These stop at a `return`, at the start of a handler with parameters, under a call that passes 2^31, and
+/// after a move between slots that borrows a register.
+const DEBUGGER_SEEDS: [u64; 4] = [920003, 920004, 920005, 930007];
 
 fn main() -> Result<()> {
     let mut trials = Vec::new();

@@ -92,6 +92,9 @@ impl<'m> Interpreter<'m> {
             Op::SetPinned => {
                 std::mem::replace(&mut self.pinned[inst.attribute as usize], operands[0].clone())
             }
+            Op::Load if inst.get::<Access>().is_partial => {
+                self.memory.load_partial(aligned(inst, &operands[0])?, inst.ty)?
+            }
             Op::Load => self.memory.load(aligned(inst, &operands[0])?, inst.ty)?,
             Op::Atomic | Op::CompareSwap => self.update(inst, operands)?,
             Op::Alloca => {

@@ -100,11 +100,19 @@ impl Memory {
     }
 
     pub fn load(&self, address: u64, ty: Type) -> Result<Datum> {
+        let bytes = self.bytes(address, ty.bytes().into())?;
+        if bytes.iter().any(|byte| byte.is_poison) { Ok(Datum::Poison) } else { Memory::assemble(bytes, ty) }
+    }
+
+    /// Reads poison as `undef`, unless there is nothing else.
+    pub fn load_partial(&self, address: u64, ty: Type) -> Result<Datum> {
+        let bytes = self.bytes(address, ty.bytes().into())?;
+        if bytes.iter().all(|byte| byte.is_poison) { Ok(Datum::Poison) } else { Memory::assemble(bytes, ty) }
+    }
+
+    fn assemble(bytes: &[Byte], ty: Type) -> Result<Datum> {
         let (mut bits, mut undef) = (0u128, 0u128);
-        for byte in self.bytes(address, ty.bytes().into())?.iter().rev() {
-            if byte.is_poison {
-                return Ok(Datum::Poison);
-            }
+        for byte in bytes.iter().rev() {
             bits = bits << 8 | u128::from(byte.bits);
             undef = undef << 8 | u128::from(byte.undef);
         }

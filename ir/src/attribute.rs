@@ -144,6 +144,8 @@ pub struct Access {
     pub is_volatile: bool,
     /// The memory never changes once it can be loaded.
     pub is_immutable: bool,
+    /// A load that is poison only if all its bytes are. Otherwise those that are read as `undef`.
+    pub is_partial: bool,
     pub ordering: Ordering,
     /// Only `atomic` reads it.
     pub update: Update,
@@ -156,6 +158,7 @@ impl Access {
         align_log2: 0,
         is_volatile: false,
         is_immutable: false,
+        is_partial: false,
         ordering: Ordering::Plain,
         update: Update::Swap,
         class: AliasClass::ALL,
@@ -171,7 +174,8 @@ impl Access {
 impl Packed for Access {
     #[inline]
     fn pack(self) -> u64 {
-        let marks = u8::from(self.is_volatile) | u8::from(self.is_immutable) << 1;
+        let marks =
+            u8::from(self.is_volatile) | u8::from(self.is_immutable) << 1 | u8::from(self.is_partial) << 2;
         let low = u32::from_le_bytes([self.align_log2, marks, self.ordering as u8, self.update as u8]);
         u64::from(low) | u64::from(self.class.0) << 32
     }
@@ -182,6 +186,7 @@ impl Packed for Access {
             align_log2: bits as u8,
             is_volatile: bits & 1 << 8 != 0,
             is_immutable: bits & 1 << 9 != 0,
+            is_partial: bits & 1 << 10 != 0,
             ordering: Ordering::unpack(bits >> 16),
             update: Update::unpack(bits >> 24),
             class: AliasClass((bits >> 32) as u32),

@@ -85,6 +85,8 @@ pub struct CallSite {
     /// The callee touches none of the caller's slots, so a call just before a return may reuse the
     /// frame.
     pub may_reuse_frame: bool,
+    /// The simplifier does not make it a tail call, so its caller shows in a backtrace.
+    pub keeps_frame: bool,
     pub safepoint: Option<Box<crate::Safepoint>>,
     /// How it catches exceptions. The signature then has more than the callee's.
     pub catch: Option<Box<crate::Catch>>,

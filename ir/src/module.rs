@@ -22,6 +22,8 @@ pub struct Module {
     pub is_program: bool,
     /// Another optimiser has been over it, so the simplifier only tidies it, and keeps that one's choices.
     pub is_optimised: bool,
+    /// The loader may replace any exported definition that is not `dso_local`, by one that does otherwise.
+    pub is_interposable: bool,
     symbols: IndexMap<String, Declaration, FxBuildHasher>,
     /// Apart from the declarations, so that threads can change bodies while they share the rest.
     pub bodies: SecondaryMap<Symbol, Option<Box<Function>>>,
@@ -252,6 +254,7 @@ impl Default for Module {
             triple: None,
             is_program: false,
             is_optimised: false,
+            is_interposable: false,
             symbols: IndexMap::default(),
             bodies: SecondaryMap::new(),
             layouts: PrimaryMap::new(),
@@ -300,6 +303,13 @@ impl Module {
     /// In the order of declaration.
     pub fn symbols(&self) -> impl DoubleEndedIterator<Item = Symbol> + ExactSizeIterator + use<> {
         (0..self.symbols.len() as u32).map(Symbol)
+    }
+
+    /// Whether a definition that means something else may take this one's place.
+    pub fn is_replaceable(&self, symbol: Symbol) -> bool {
+        let declaration = &self[symbol];
+        matches!(declaration.linkage, Linkage::Weak | Linkage::Common)
+            || self.is_interposable && !declaration.is_near()
     }
 
     /// All that is known of a `call` or `tail_call`, from its site and its callee.

@@ -104,6 +104,7 @@ pub fn tail_call<'a>(selector: &mut impl Select<'a>, call: Value) -> Result<()> 
             "this tail call passes {needed} bytes on the stack, but its function received only {available}"
         )));
     }
+    selector.check_results_of_tail_call(call)?;
     pass_arguments(selector, call, &arguments, Anchor::Incoming);
     let callee = selector.function.operands(call)[0];
     selector.emit_tail_call(callee);
@@ -283,6 +284,22 @@ impl<'a> Lowering<'a> {
         }
         let index = self.signature.params.iter().position(|param| param.passing == Passing::ResultPointer)?;
         Some(self.function.params(HandlerId::ENTRY)[index])
+    }
+
+    /// The callee must do all that a return from this function would.
+    fn check_results_of_tail_call(&self, call: Value) -> Result<()> {
+        let callee = self.signature_of(call);
+        let is_left_narrow = |(own, given): (&Param, &Param)| {
+            own.ty.bits() < 32 && own.passing != Passing::Direct && own.passing != given.passing
+        };
+        if self.signature.results.iter().zip(&callee.results).any(is_left_narrow) {
+            return Err(self.error("the callee of a tail call must widen its results as its caller does"));
+        }
+        let takes_pointer = callee.params.iter().any(|param| param.passing == Passing::ResultPointer);
+        if self.returned_pointer().is_some() && !takes_pointer {
+            return Err(self.error("a tail call must pass on its caller's own struct result"));
+        }
+        Ok(())
     }
 
     /// Takes the call just before a return off the handler, if jumping to the callee does the work of both.

@@ -4,6 +4,7 @@
 //! A root gets no home, since a collector would not update that.
 
 use cranelift_entity::SecondaryMap;
+use nilas_ir::debug::Trail;
 use nilas_ir::{Access, Function, Inst, Op, Position, Slot, SlotId, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -54,6 +55,10 @@ fn store(function: &mut Function, value: Value) -> (SlotId, Value) {
     let slot = function.slots.push(Slot { size: ty.align().into(), align: ty.align() });
     let address = function.constant(Inst::new(Op::Slot, Type::PTR, &[]).with(slot));
     let store = Inst::new(Op::Store, Type::VOID, &[address, value]).with(Access::PLAIN);
-    let position = if op == Op::Param { Position::NONE } else { position };
+    let position = match (op, &function.trail) {
+        (Op::Param, Some(_)) => Trail::PARAMETER_STORE,
+        (Op::Param, None) => Position::NONE,
+        _ => position,
+    };
     (slot, function.insts.push(Inst { position, ..store }))
 }

@@ -19,6 +19,8 @@ pub const NEVER: Point = Point::MAX;
 
 /// How many segments a function may have for each of its points.
 const SEGMENTS_PER_POINT: usize = 8;
+/// A huge function gets only so many, and one more for each point.
+const MANY_SEGMENTS: usize = 1 << 20;
 /// How many blocks a value may still cross once the budget is spent.
 const SHORT_WALK: usize = 16;
 /// A constant is hoisted if it is used in at least this share of its loop's iterations.
@@ -96,7 +98,8 @@ impl Liveness {
         for block in code.blocks.keys() {
             self.read_block(code, graph, block, effort);
         }
-        let budget = self.segments.len() + SEGMENTS_PER_POINT * graph.point_count() + 4096;
+        let points = graph.point_count();
+        let budget = self.segments.len() + (SEGMENTS_PER_POINT * points + 4096).min(MANY_SEGMENTS + points);
         for index in 0..self.crossing.len() {
             let vreg = self.crossing[index];
             let limit = budget.max(self.segments.len() + SHORT_WALK);

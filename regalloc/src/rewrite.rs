@@ -5,13 +5,13 @@
 //! arguments are already in its slot.
 
 use crate::refill;
-use crate::shuffle::{Move, Place};
+use crate::shuffle::{Move, Place, Spare};
 use crate::webs::Webs;
 use cranelift_entity::EntityRef;
 use nilas_ir::Position;
 use nilas_isa::{
     Block, BlockEdge, BlockId, Code, Exit, FrameSlotId, MachineInst, Opcode, Operand, Origin, Reg, Role,
-    Span, VReg,
+    Span, VReg, VRegInfo,
 };
 
 /// The `variant` of a store that one at the definition can replace.
@@ -87,7 +87,11 @@ impl Output {
         self.insts.push(inst);
     }
 
-    pub fn push_move(&mut self, code: &mut Code, step: Move, position: Position) {
+    pub fn push_move(&mut self, code: &mut Code, mut step: Move, position: Position) {
+        if [step.to, step.from].contains(&Place::Spare(Spare::Borrowed)) {
+            // The register holds some other value, and a debugger is told what a move says.
+            step.vreg = code.vregs.push(VRegInfo { origin: Origin::Undefined, ..code.vregs[step.vreg] });
+        }
         let inst = self.make_move(code, step, position);
         self.insts.push(inst);
     }

@@ -15,6 +15,8 @@ use std::ops::Range;
 /// A move on an edge may cost a jump too, so it outweighs one before an instruction.
 const TIE_SHARE: f32 = 0.4;
 const PREFERENCE_SHARE: f32 = 0.1;
+/// A longer segment counts as all of its block, since marking its points would take quadratic time.
+const MAX_MARKED_POINTS: Point = 1 << 14;
 
 #[derive(Clone, Copy)]
 pub enum Partner {
@@ -67,13 +69,12 @@ impl Cover {
         let mark = self.blocks[segment.block.index()];
         mark > self.stamp
             || mark == self.stamp
-                && (segment.is_live_in && segment.is_live_out
-                    || self.points.contains_any_in_range(points(segment)))
+                && (fills_block(segment) || self.points.contains_any_in_range(points(segment)))
     }
 
     #[inline]
     fn add(&mut self, segment: &Segment) {
-        if segment.is_live_in && segment.is_live_out {
+        if fills_block(segment) {
             self.blocks[segment.block.index()] = self.stamp + 1;
         } else {
             self.blocks[segment.block.index()] = self.stamp;
@@ -86,6 +87,11 @@ impl Cover {
         self.stamp += 2;
         self.ranges.drain(..).for_each(|range| self.points.remove_range(range));
     }
+}
+
+#[inline]
+fn fills_block(segment: &Segment) -> bool {
+    segment.is_live_in && segment.is_live_out || segment.to > segment.from + MAX_MARKED_POINTS
 }
 
 fn points(segment: &Segment) -> Range<usize> {

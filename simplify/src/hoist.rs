@@ -5,7 +5,7 @@
 
 use crate::alias::Location;
 use crate::edit;
-use crate::unit::{Unit, is_free, is_overflow_test, is_speculable};
+use crate::unit::{Unit, is_free, is_overflow_test, is_plain_store, is_speculable};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nilas_ir::analysis::{LoopId, Predecessor};
@@ -142,8 +142,8 @@ impl Hoister {
             let f = &*unit.f;
             let op = f[value].op;
             if f[value].has_effect() {
-                ends &=
-                    op == Op::Store || op == Op::Call && unit.module.call_effects(f, value).always_returns;
+                ends &= is_plain_store(&f[value])
+                    || op == Op::Call && unit.module.call_effects(f, value).always_returns;
                 *is_reached &= ends;
                 continue;
             }

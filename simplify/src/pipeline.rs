@@ -223,7 +223,7 @@ impl Passes {
         let declaration = &unit.module[unit.symbol];
         let Some(info) = declaration.as_function() else { return };
         let limit = match info.inline {
-            _ if declaration.linkage == nilas_ir::Linkage::Weak || info.signature.fixed_params.is_some() => {
+            _ if unit.module.is_replaceable(unit.symbol) || info.signature.fixed_params.is_some() => {
                 return;
             }
             _ if info.effects.returns_twice => return,

@@ -307,9 +307,15 @@ impl<'a> Rewriter<'a> {
     }
 
     fn read(&mut self, view: View, ty: Type) -> Value {
+        // One piece of poison must not spoil the others, except in an ordinary load.
+        let origin = &self.f[self.origin];
+        let freezes = view.pieces.len() > 1 && (origin.op != Op::Load || origin.get::<Access>().is_partial);
         let (wide, mut whole) = (int_of(ty.bytes().into()), None);
         for piece in view.pieces {
             let mut part = self.emit(Inst::new(Op::Get, piece.ty, &[]).with(piece.variable));
+            if freezes {
+                part = self.emit(Inst::new(Op::Freeze, piece.ty, &[part]));
+            }
             if piece.start < view.start {
                 part = self.shift(Op::Lshr, int_of(piece.ty.bytes().into()), part, view.start - piece.start);
             } else if piece.start > view.start {
@@ -364,6 +370,7 @@ impl<'a> Rewriter<'a> {
                 Some(from) => self.read(from.part(offset, piece.ty.bytes().into()), piece.ty),
                 None => {
                     let (address, access) = access(self, 1, offset);
+                    let access = Access { is_partial: piece.ty.bytes() > 1, ..access };
                     self.emit(Inst::new(Op::Load, piece.ty, &[address]).with(access))
                 }
             });

@@ -4,7 +4,7 @@
 
 use crate::edit::{self, Copier};
 use crate::marks::Marks;
-use crate::unit::{Unit, is_free, is_overflow_test, is_speculable};
+use crate::unit::{Unit, is_free, is_overflow_test, is_plain_store, is_speculable};
 use cranelift_entity::SecondaryMap;
 use nilas_ir::{Access, Function, HandlerId, Op, Traits, Value};
 use smallvec::SmallVec;
@@ -88,7 +88,8 @@ impl Sinker {
     fn choose(&mut self, unit: &Unit, handler: HandlerId) -> bool {
         let (f, before) = (&*unit.f, self.moves.len());
         f[handler].edges.iter().for_each(|edge| self.stays.insert_all(f.edge_args(edge)));
-        let (mut is_written, mut is_tested) = (false, false);
+        // Memory that never changes may still be freed.
+        let (mut is_written, mut may_be_freed, mut is_tested) = (false, false, false);
         for &value in f.body(handler).iter().rev() {
             let inst = &f[value];
             let list =
@@ -97,7 +98,7 @@ impl Sinker {
             let keeps_meaning = |users: &&Users| {
                 inst.op != Op::Load
                     || !inst.has_effect()
-                        && (inst.get::<Access>().is_immutable || !is_written)
+                        && !if inst.get::<Access>().is_immutable { may_be_freed } else { is_written }
                         && users.iter().all(is_next)
             };
             match self
@@ -115,7 +116,10 @@ impl Sinker {
                 None => {
                     self.stays.insert(value);
                     self.stays.insert_all(f.operands(value));
-                    is_written |= inst.has_effect() && !inst.op.is(Traits::EXIT);
+                    let has_effect = inst.has_effect() && !inst.op.is(Traits::EXIT);
+                    is_written |= has_effect;
+                    // An atomic store may tell another thread to free it.
+                    may_be_freed |= has_effect && !is_plain_store(inst);
                 }
             }
             is_tested = is_overflow_test(inst.op) && self.stays.contains(value);

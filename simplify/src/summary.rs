@@ -40,6 +40,7 @@ pub struct Inlining {
 /// Whether the body here is the very code that will run.
 pub fn is_exact(module: &Module, symbol: Symbol) -> bool {
     matches!(module[symbol].linkage, Linkage::Local | Linkage::Private | Linkage::Export)
+        && !module.is_replaceable(symbol)
 }
 
 pub fn unused_params(unit: &Unit, live: &Marks) -> u32 {

@@ -26,8 +26,9 @@ pub fn run(unit: &mut Unit) -> bool {
         let call = unit.f.body(site.handler)[site.index];
         let id: CallId = unit.f[call].get();
         // A safepoint's frame is there to be seen.
+        let own = &unit.f.calls[id];
         if unit.f[call].op == Op::Call
-            && (unit.module.runtime.map_of(&unit.f.calls[id]).is_some() || unit.f.calls[id].heap().is_some())
+            && (own.keeps_frame || unit.module.runtime.map_of(own).is_some() || own.heap().is_some())
         {
             continue;
         }

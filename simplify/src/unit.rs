@@ -119,6 +119,10 @@ pub fn direct_callee(f: &Function, call: Value) -> Option<Symbol> {
     (callee.op == Op::Symbol).then(|| callee.get())
 }
 
+pub fn is_plain_store(inst: &nilas_ir::Inst) -> bool {
+    inst.op == Op::Store && inst.get::<nilas_ir::Access>().is_plain()
+}
+
 pub fn is_overflow_test(op: Op) -> bool {
     (Op::SaddOverflows as u8..=Op::UmulOverflows as u8).contains(&(op as u8))
 }

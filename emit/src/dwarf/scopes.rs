@@ -7,6 +7,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
+/// The fuel for what takes memory, so that deep scopes cannot take much more of it than the code does.
+const NODE_COST: usize = 64;
+const RANGE_COST: usize = 4;
+
 pub struct Node {
     pub scope: ScopeId,
     pub frame: Option<FrameId>,
@@ -28,8 +32,10 @@ pub fn find(subject: Subject, listing: &Listing, part: Range<usize>) -> Vec<Node
         let location = subject.tracker.sites.of(inst).location;
         if current != (location.scope, location.frame) {
             current = (location.scope, location.frame);
+            let known = tree.nodes.len();
             let node = tree.node(current);
-            if fuel.burn(tree.move_to(node, Moment::before(index))).is_err() {
+            let entered = tree.move_to(node, Moment::before(index));
+            if fuel.burn(NODE_COST * (tree.nodes.len() - known) + RANGE_COST * entered).is_err() {
                 tree.move_to(0, Moment::before(index + 1));
                 break;
             }

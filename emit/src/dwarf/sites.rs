@@ -69,10 +69,8 @@ impl Sites {
         let first = insts.clone().find(|&index| located(index).is_some());
         let last = insts.clone().rfind(|&index| own(index).is_some());
         // At `-O0` a block starts by storing its parameters in their homes. A stop there would show old values.
-        let is_home_store =
-            |index: usize| own(index).is_none() && code.insts[index].opcode.0 >= Opcode::FIRST_ROW;
-        let stores_params = !code.blocks[block].params.is_empty()
-            && insts.clone().take_while(|&index| Some(index) != first).any(is_home_store);
+        let is_home_store = |index: usize| code.insts[index].position == Trail::PARAMETER_STORE;
+        let stores_params = block != BlockId::ENTRY && insts.clone().any(is_home_store);
         let mut site = before;
         if block == BlockId::ENTRY {
             let is_body =

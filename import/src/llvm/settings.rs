@@ -122,6 +122,7 @@ impl<'a> Unit<'a> {
         let position = self.metadata.nodes.get(flag).unwrap_or(Position::NONE);
         match key {
             "PIE Level" => self.module.is_program = value > 0,
+            "SemanticInterposition" => self.module.is_interposable = value > 0,
             "Code Model" if value > 1 => return refuse(position, "a code model other than the small one"),
             _ if value > 0 && is_refused_flag(key) || key.starts_with("stack-protector-guard") => {
                 return refuse(position, format_args!("the module flag `{key}`"));

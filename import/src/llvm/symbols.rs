@@ -126,7 +126,8 @@ impl<'a> Reader<'_, 'a> {
         let (start, unknown) = (cursor, Symbol::from_u32(0));
         match (cursor.word(), &mut declaration.kind) {
             (b"global", _) => {}
-            (b"constant", SymbolKind::Data(data)) => data.is_constant = true,
+            // So far only `externally_initialized` keeps it, and then its contents are not the text's.
+            (b"constant", SymbolKind::Data(data)) => data.is_constant = !declaration.is_kept,
             (b"alias", kind) => *kind = SymbolKind::Alias { target: unknown, offset: 0 },
             (b"ifunc", kind) => *kind = SymbolKind::Resolved { resolver: unknown },
             _ => return start.expected("`global`, `constant`, `alias` or `ifunc`"),

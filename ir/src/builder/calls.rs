@@ -20,6 +20,7 @@ impl CallSite {
             effects: Effects::default(),
             inline: Inline::Auto,
             may_reuse_frame: false,
+            keeps_frame: false,
             safepoint: None,
             catch: None,
         }

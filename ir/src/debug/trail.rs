@@ -76,6 +76,9 @@ impl Trail {
     /// The most text that a module with debug information may have.
     pub const MAX_TEXT_BYTES: usize = POINT_BIT as usize;
 
+    /// The position of a store of a handler's parameter to its home. It names no point.
+    pub const PARAMETER_STORE: Position = Position(u32::MAX - 1);
+
     pub fn new(scope: ScopeId) -> Trail {
         Trail {
             scope,
@@ -108,7 +111,8 @@ impl Trail {
 
     /// Where in the input an instruction's position is.
     pub fn text_position(&self, position: Position) -> Position {
-        self.point(position).map_or(position, |point| point.position)
+        let plain = if position == Trail::PARAMETER_STORE { Position::NONE } else { position };
+        self.point(position).map_or(plain, |point| point.position)
     }
 
     #[inline]

@@ -130,6 +130,7 @@ impl<'a> Checker<'a> {
         require!(access.align_log2 <= 32, "an alignment is at most 2^32");
         require!(self.module.alias_classes.is_valid(access.class), "there is no such alias class");
         require!(!access.is_immutable || inst.op == Op::Load, "only a `load` can be `immutable`");
+        require!(!access.is_partial || inst.op == Op::Load, "only a `load` can be `partial`");
         let is_ordered_well = match (inst.op, access.ordering) {
             (Op::Atomic | Op::CompareSwap | Op::Fence, Ordering::Plain) => {
                 return Err(refuse!("`{name}` needs an ordering").with_help("add one, such as `.seq_cst`"));

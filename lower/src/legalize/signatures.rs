@@ -4,6 +4,9 @@ use super::{Abi, StructClass, StructPart};
 use nilas_ir::{LayoutId, Module, Param, Passing, Signature, Type};
 use smallvec::SmallVec;
 
+/// A struct that could have had registers is aligned no further than the stack.
+pub(super) const MAX_GROUP_ALIGN: u32 = nilas_isa::STACK_ALIGN;
+
 pub(super) type Parts = SmallVec<[StructPart; 4]>;
 
 /// What becomes of a parameter.
@@ -128,7 +131,10 @@ impl Plan {
         let (size, align) = (module.layouts[layout].size, module.layouts[layout].align.max(8));
         Ok(match (abi.classify_argument)(module, layout) {
             StructClass::Registers(parts) => {
-                self.add_group(&parts.iter().map(|part| part.ty).collect::<SmallVec<[Type; 4]>>(), align);
+                self.add_group(
+                    &parts.iter().map(|part| part.ty).collect::<SmallVec<[Type; 4]>>(),
+                    align.min(MAX_GROUP_ALIGN),
+                );
                 Form::Parts(layout, parts)
             }
             StructClass::Stack => {

@@ -33,14 +33,17 @@ impl Rewriter<'_> {
     }
 
     pub fn va_struct(&mut self, list: Value, to: Value, layout: LayoutId) {
-        let (size, align) = (self.module.layouts[layout].size, self.module.layouts[layout].align);
+        let (size, mut align) = (self.module.layouts[layout].size, self.module.layouts[layout].align);
         let join = match (self.target.abi().classify_argument)(self.module, layout) {
             StructClass::Reference => {
                 let from = self.va_arg(list, Type::PTR);
                 return self.copy(to, from, size);
             }
             StructClass::Registers(parts) if parts.is_empty() => return,
-            StructClass::Registers(parts) => self.take_parts(list, to, layout, &parts),
+            StructClass::Registers(parts) => {
+                align = align.min(super::signatures::MAX_GROUP_ALIGN);
+                self.take_parts(list, to, layout, &parts)
+            }
             StructClass::Stack => None,
         };
         let from = self.take_stack(list, size, align);

@@ -148,7 +148,7 @@ pub enum Contents {
 
 pub fn read(module: &Module, symbol: Symbol, offset: i64, ty: Type) -> Option<Contents> {
     let data = module[symbol].as_data().filter(|data| data.is_constant)?;
-    if matches!(module[symbol].linkage, Linkage::Weak | Linkage::Common) {
+    if module.is_replaceable(symbol) {
         return None;
     }
     let mut skip = u64::try_from(offset).ok()?;

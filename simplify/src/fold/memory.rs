@@ -66,12 +66,17 @@ impl Folder<'_> {
             && let Some(conversion) = conversion(self.unit.f[known.value].ty, inst.ty)
             // A wide load is poison if any of its bytes is, so its parts say nothing.
             && (known.is_stored || conversion != Op::Trunc)
+            && (known.is_stored || self.is_partial_load(known.value) || !self.is_partial_load(load))
             && (self.unit.is_immutable(load, &location) || self.is_unchanged(&known, &location))
         {
             return self.cast(&conversion, inst.ty, known.value);
         }
         self.remember(load, &location, earlier);
         self.keep(load)
+    }
+
+    fn is_partial_load(&self, load: Value) -> bool {
+        self.unit.f[load].get::<Access>().is_partial
     }
 
     fn read_constant(&mut self, location: &Location, ty: Type) -> Option<Value> {
@@ -125,6 +130,8 @@ impl Folder<'_> {
             return true;
         }
         let known = earlier.map(|index| self.state.memory.accesses[index as usize]);
+        // What a partial load gave may have less poison than its memory.
+        let known = known.filter(|known| known.is_stored || !self.is_partial_load(known.value));
         // Memory may be reused at another class in between, and this store then takes it back.
         let location = &Location { class: nilas_ir::AliasClass::ALL, ..*location };
         write.op == Op::Store

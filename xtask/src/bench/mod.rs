@@ -3,6 +3,7 @@
 mod chart;
 mod compare;
 mod corpus;
+mod mach_shapes;
 mod measure;
 mod report;
 mod scale;

@@ -6,12 +6,11 @@ use super::report::Figures;
 use super::shapes::Shape;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use nilas_toolchain::{Tool, Toolchain, work_folder};
+use nilas_toolchain::{Tool, work_folder};
 
 /// How many times more an input ten times as large may cost.
 const TIME_LIMIT: f64 = 15.0;
 const MEMORY_LIMIT: f64 = 12.0;
-const ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,16 +22,22 @@ pub struct Options {
     /// The smaller of the two sizes
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
     size: u64,
+    /// How often each is compiled; the best time counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Only compile: assembling and interpreting take most of the time
+    #[arg(long)]
+    no_run: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (compiler, toolchain) = (options.subject.compiler()?, options.subject.toolchain());
+    let compiler = options.subject.compiler()?;
     let shapes = if options.shapes.is_empty() { Shape::value_variants() } else { &options.shapes };
     println!("From N = {} to {}", options.size, 10 * options.size);
     println!("shape       small s  large s  growth  small MB  large MB  growth");
     let mut failed = 0;
     for &shape in shapes {
-        if let Err(error) = compare_sizes(shape, options.size, &compiler, &toolchain) {
+        if let Err(error) = compare_sizes(shape, options, &compiler) {
             eprintln!("{}: {error:#}", shape.name());
             failed += 1;
         }
@@ -41,9 +46,9 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn compare_sizes(shape: Shape, size: u64, compiler: &Tool, toolchain: &Toolchain) -> Result<()> {
-    let (small, large) =
-        (sample(shape, size, compiler, toolchain)?, sample(shape, 10 * size, compiler, toolchain)?);
+fn compare_sizes(shape: Shape, options: &Options, compiler: &Tool) -> Result<()> {
+    let sample = |size| sample(shape, size, options, compiler);
+    let (small, large) = (sample(options.size)?, sample(10 * options.size)?);
     let (time, memory) =
         (large.compile_seconds / small.compile_seconds, large.peak_megabytes / small.peak_megabytes);
     print!("{:10} {:8.3} {:8.3} {time:7.1} ", shape.name(), small.compile_seconds, large.compile_seconds);
@@ -54,14 +59,19 @@ fn compare_sizes(shape: Shape, size: u64, compiler: &Tool, toolchain: &Toolchain
 }
 
 /// The module stays under `target/bench/scale/`, for a profiler.
-fn sample(shape: Shape, size: u64, compiler: &Tool, toolchain: &Toolchain) -> Result<Figures> {
-    let module = work_folder("bench/scale")?.join(format!("{}-{size}.ll", shape.name()));
+fn sample(shape: Shape, size: u64, options: &Options, compiler: &Tool) -> Result<Figures> {
+    let module = work_folder("bench/scale")?.join(format!("{}-{size}.{}", shape.name(), shape.extension()));
     let (assembly, program) = (module.with_extension("s"), module.with_extension(""));
     std::fs::write(&module, shape.module(size))?;
     let mut figures = Figures::UNMEASURED;
-    for _ in 0..ROUNDS {
-        figures.add_compilation(&measure(compiler.clone().arg(&module).writing(&assembly))?);
+    for _ in 0..options.rounds {
+        figures
+            .add_compilation(&measure(compiler.clone().args(shape.flags()).arg(&module).writing(&assembly))?);
     }
+    if options.no_run {
+        return Ok(figures);
+    }
+    let toolchain = options.subject.toolchain();
     toolchain.gcc().arg(&assembly).writing(&program).within(900).run()?;
     let interpreted = compiler.without_arguments().arg("run").arg(&module).within(900).run()?;
     ensure!(

@@ -1,11 +1,13 @@
-//! LLVM IR modules whose shapes make back ends go quadratic or overflow their stack.
+//! Modules whose shapes make back ends go quadratic or overflow their stack. Those here are LLVM IR.
 //!
 //! Each is target-neutral, has no undefined behaviour, and is O(N) in size and run time. Its `main`
 //! calls `@work` with a volatile seed, and prints the result.
 
+use super::mach_shapes as mach;
 use std::fmt::{Display, Write};
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+/// Those in LLVM IR come first.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Debug, clap::ValueEnum)]
 pub enum Shape {
     /// One block of N load, hash and store steps in one chain
     Straight,
@@ -27,6 +29,22 @@ pub enum Shape {
     Checked,
     /// N calls that pass the same two values in alternating registers
     Calls,
+    /// N small functions, each called once from one block
+    Inlines,
+    /// N small functions, each calling the one before, so inlining could go N deep
+    Chain,
+    /// N locals in memory, each written in one of N diamonds and read at the end
+    Locals,
+    /// N diamonds that each build a record of one of two variants, which the next takes apart
+    Records,
+    /// A loop whose handler has N parameters, which each round passes on in rotation
+    Parameters,
+    /// N source variables, each bound to a value that the simplifier removes
+    Phantoms,
+    /// N diamonds in source blocks and inlined calls that nest N deep
+    Locations,
+    /// With -g, N diamonds of Mach text whose every name stays in scope
+    Names,
 }
 
 const PRELUDE: &str = r#"@seed = internal global i64 88172645463325252
@@ -52,9 +70,19 @@ macro_rules! lines {
     }};
 }
 
+pub(super) use lines;
+
 impl Shape {
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
+    }
+
+    pub fn extension(self) -> &'static str {
+        if self < Shape::Locals { "ll" } else { "mach" }
+    }
+
+    pub fn flags(self) -> &'static [&'static str] {
+        if self == Shape::Names { &["-g"] } else { &[] }
     }
 
     pub fn module(self, n: u64) -> String {
@@ -69,15 +97,23 @@ impl Shape {
             Shape::Interp => interp,
             Shape::Checked => checked,
             Shape::Calls => calls,
+            Shape::Inlines => inlines,
+            Shape::Chain => chain,
+            Shape::Locals => mach::locals,
+            Shape::Records => mach::records,
+            Shape::Parameters => mach::parameters,
+            Shape::Phantoms => mach::phantoms,
+            Shape::Locations => mach::locations,
+            Shape::Names => mach::names,
         };
-        let mut text = PRELUDE.to_string();
+        let mut text = if self.extension() == "ll" { PRELUDE } else { mach::PRELUDE }.to_string();
         write(&mut text, n);
         text
     }
 }
 
 /// A scattered odd number of 31 bits.
-fn odd(i: u64) -> u64 {
+pub fn odd(i: u64) -> u64 {
     ((i + 1) * 2654435761 % (1 << 31)) | 1
 }
 
@@ -92,7 +128,7 @@ fn mix_next(text: &mut String, i: u64, value: impl Display) {
     mix(text, format!("%h{}", i + 1), format!("%h{i}"), value);
 }
 
-fn joined(n: u64, item: impl Fn(u64) -> String) -> String {
+pub fn joined(n: u64, item: impl Fn(u64) -> String) -> String {
     (0..n).map(item).collect::<Vec<_>>().join(", ")
 }
 
@@ -305,4 +341,34 @@ fn calls(text: &mut String, n: u64) {
         lines!(text, "  %h{next} = call i64 @step({pair}, i64 %h{i})");
     }
     lines!(text, "  ret i64 %h{n}\n}}");
+}
+
+fn inlines(text: &mut String, n: u64) {
+    for i in 0..n {
+        lines!(text, "define internal i64 @f{i}(i64 %x) {{\nentry:", "  %low = trunc i64 %x to i1");
+        lines!(text, "  br i1 %low, label %odd, label %join", "odd:", "  store volatile i64 %x, ptr @sink");
+        lines!(text, "  br label %join", "join:");
+        mix(text, "%h", "%x", odd(i));
+        lines!(text, "  ret i64 %h\n}}");
+    }
+    lines!(text, "{WORK}", "  %h0 = add i64 %seed, 1");
+    for (i, next) in (0..n).zip(1..) {
+        lines!(text, "  %h{next} = call i64 @f{i}(i64 %h{i})");
+    }
+    lines!(text, "  ret i64 %h{n}\n}}");
+}
+
+fn chain(text: &mut String, n: u64) {
+    lines!(text, "define internal i64 @f0(i64 %x) {{\nentry:", "  ret i64 %x\n}}");
+    for (before, i) in (0..n).zip(1..) {
+        lines!(text, "define internal i64 @f{i}(i64 %x) {{\nentry:");
+        mix(text, "%h", "%x", odd(i));
+        lines!(
+            text,
+            "  %inner = call i64 @f{before}(i64 %h)",
+            "  %sum = xor i64 %inner, %x",
+            "  ret i64 %sum\n}}"
+        );
+    }
+    lines!(text, "{WORK}", "  %h = call i64 @f{n}(i64 %seed)", "  ret i64 %h\n}}");
 }

@@ -16,6 +16,7 @@ pub enum Tail {
     No,
     May,
     Must,
+    Never,
     /// No, and the call catches.
     Invoke,
     /// No, and it is assembly that ends its block.
@@ -52,14 +53,16 @@ impl Body<'_, '_> {
         if inst.op == Op::Symbol {
             self.agree_with_callee(inst.get(), convention, &mut prototype)?;
         }
+        let keeps_frame =
+            tail == Tail::Never || tail != Tail::Must && self.definition.attributes.forbids_tail_calls;
         let site = CallSite {
             catch: None,
             signature: prototype.signature(self.types, self.unit.arch)?,
             effects: prototype.with_copies(attributes.effects()),
             inline: if attributes.is_not_builtin { Inline::Never } else { attributes.inline },
             safepoint: None,
-            may_reuse_frame: tail == Tail::Must
-                || tail == Tail::May && !self.definition.attributes.forbids_tail_calls,
+            may_reuse_frame: tail == Tail::Must || tail == Tail::May && !keeps_frame,
+            keeps_frame,
         };
         let args = self.send_all(&prototype, &operands);
         if tail == Tail::Must {

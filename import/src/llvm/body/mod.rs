@@ -208,7 +208,7 @@ impl<'a> Body<'_, 'a> {
             b"call" => self.call(call::Tail::No),
             b"tail" => self.cursor.expect_word("call").and_then(|()| self.call(call::Tail::May)),
             b"musttail" => self.cursor.expect_word("call").and_then(|()| self.call(call::Tail::Must)),
-            b"notail" => self.cursor.expect_word("call").and_then(|()| self.call(call::Tail::No)),
+            b"notail" => self.cursor.expect_word("call").and_then(|()| self.call(call::Tail::Never)),
             b"icmp" => self.integer_comparison(),
             b"fcmp" => self.float_comparison(),
             b"select" => self.select(),

@@ -107,6 +107,8 @@ impl<'s> BodyReader<'_, 's> {
         while self.input.word().is_some_and(|word| !CATCH_WORDS.contains(&word)) {
             if self.input.eat_word("may_reuse_frame") {
                 site.may_reuse_frame = true;
+            } else if self.input.eat_word("keeps_frame") {
+                site.keeps_frame = true;
             } else if !self.input.eat_call_attribute(&mut site.effects, &mut site.inline)?
                 && !self.input.eat_safepoint_attribute(self.builder.module(), site)?
             {

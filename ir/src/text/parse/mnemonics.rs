@@ -76,6 +76,7 @@ impl Mnemonic {
                 std::mem::replace(&mut self.access.is_volatile, true)
             }
             "immutable" if touches_memory => std::mem::replace(&mut self.access.is_immutable, true),
+            "partial" if touches_memory => std::mem::replace(&mut self.access.is_partial, true),
             _ if touches_memory && let Ok(ordering) = suffix.parse() => {
                 std::mem::replace(&mut self.access.ordering, ordering) != Access::PLAIN.ordering
             }

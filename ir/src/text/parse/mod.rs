@@ -133,6 +133,7 @@ impl Input<'_> {
             "target" => module.triple = Some(self.utf8_string()?),
             "program" => module.is_program = true,
             "optimised" => module.is_optimised = true,
+            "interposable" => module.is_interposable = true,
             "asm" => module.assembly.push(self.utf8_string()?),
             "layout" => self.layout_item(module)?,
             "record" => self.record_item(module)?,

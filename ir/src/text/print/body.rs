@@ -152,6 +152,7 @@ impl BodyPrinter<'_> {
                 suffix(inst.op == Op::Atomic, access.update.into())?;
                 suffix(access.is_volatile, "volatile")?;
                 suffix(access.is_immutable, "immutable")?;
+                suffix(access.is_partial, "partial")?;
                 suffix(access.ordering != Ordering::Plain, access.ordering.into())?;
             }
             _ => {}
@@ -229,6 +230,7 @@ impl BodyPrinter<'_> {
         self.printer.call_attributes(out, site.effects, site.inline)?;
         site.safepoint.iter().try_for_each(|safepoint| self.printer.safepoint(out, safepoint))?;
         out.write_str(if site.may_reuse_frame { " may_reuse_frame" } else { "" })?;
+        out.write_str(if site.keeps_frame { " keeps_frame" } else { "" })?;
         match (site.catch.as_deref(), site.signature.results.last()) {
             (Some(Catch::Unwinder(clauses)), _) => {
                 write!(out, " catch({})", commas(clauses.iter().map(|clause| self.clause(clause))))

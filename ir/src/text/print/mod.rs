@@ -95,6 +95,9 @@ impl<'m> Printer<'m> {
         if module.is_optimised {
             writeln!(out, "optimised")?;
         }
+        if module.is_interposable {
+            writeln!(out, "interposable")?;
+        }
         if module.is_program {
             writeln!(out, "program")?;
         }
