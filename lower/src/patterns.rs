@@ -99,6 +99,14 @@ impl Lowering<'_> {
     }
 
     #[inline]
+    pub fn is_kept_overflow(&self, value: Value) -> Option<()> {
+        self.tests_overflow(value).and_then(|()| self.is_elsewhere(value))?;
+        let loop_of = |value| self.linear.loops.innermost(self.tables.uses[value].handler);
+        let is_product = matches!(self.function[value].op, Op::SmulOverflows | Op::UmulOverflows);
+        (is_product || loop_of(value) != loop_of(self.root)).then_some(())
+    }
+
+    #[inline]
     pub fn is_elsewhere(&self, value: Value) -> Option<()> {
         (self.tables.uses[value].handler != self.tables.uses[self.root].handler).then_some(())
     }

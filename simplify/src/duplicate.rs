@@ -66,11 +66,25 @@ impl Duplicator {
             None => self.copier.body(f, None, edge.target, copy),
         }
         f[entry.handler].edges[entry.edge as usize].target = copy;
-        for &original in f.params(edge.target).iter().chain(f.body(edge.target)) {
+        self.note_definitions(f, edge.target, copy);
+        copy
+    }
+
+    /// Copies a handler, and leads no edge to the copy.
+    pub fn copy_alone(&mut self, f: &mut Function, handler: HandlerId) -> HandlerId {
+        self.copier.reset();
+        let copy = self.copier.head(f, None, handler);
+        self.copier.body(f, None, handler, copy);
+        self.note_definitions(f, handler, copy);
+        copy
+    }
+
+    fn note_definitions(&mut self, f: &Function, handler: HandlerId, copy: HandlerId) {
+        for &original in f.params(handler).iter().chain(f.body(handler)) {
             if f[original].ty != Type::VOID {
                 if self.originals[original].home.is_none() {
-                    self.originals[original].home = edge.target.into();
-                    self.definitions.push(Definition { original, value: original, handler: edge.target });
+                    self.originals[original].home = handler.into();
+                    self.definitions.push(Definition { original, value: original, handler });
                 }
                 self.definitions.push(Definition {
                     original,
@@ -79,7 +93,6 @@ impl Duplicator {
                 });
             }
         }
-        copy
     }
 
     /// Joins each copied value with its copies, wherever it is used outside its handler.

@@ -28,6 +28,7 @@ mod tail;
 mod thread;
 mod unbox;
 mod unit;
+mod version;
 mod widen;
 
 #[cfg(feature = "rule-coverage")]

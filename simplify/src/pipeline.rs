@@ -18,6 +18,7 @@ use crate::switch::Switcher;
 use crate::thread::Threader;
 use crate::unbox::Unboxer;
 use crate::unit::{Graph, Unit};
+use crate::version::Versioner;
 use crate::{Level, Options, glance, rotate, select, share, stores, tail, widen};
 use nilas_ir::debug::{ExprId, Trail};
 use nilas_ir::{Effects, Function, Inline, Module, Symbol};
@@ -56,6 +57,8 @@ pub enum Pass {
     Widen,
     /// Loop-invariant motion.
     Hoist,
+    /// Invariant checks out of loops.
+    Version,
     /// Dead stores.
     Stores,
     /// Work into the cold handlers that need it.
@@ -111,6 +114,7 @@ struct Passes {
     threader: Threader,
     duplicator: Duplicator,
     hoister: Hoister,
+    versioner: Versioner,
     sinker: Sinker,
     copier: Copier,
 }
@@ -161,7 +165,11 @@ impl Scratch {
         passes.inliner.reset(unit.f.insts.len());
         match recipe {
             Recipe::Early(options) if !unit.is_raw && !is_forced(module, job.symbol) && glance::run(unit) => {
-                Run { passes, unit, options }.run(Pass::Tail);
+                let mut run = Run { passes, unit, options };
+                run.run(Pass::Tail);
+                if run.repeat(Pass::Version, 1) {
+                    settle_phantoms(unit.f, 0);
+                }
                 return;
             }
             Recipe::Early(options) => Run { passes, unit, options }.early(),
@@ -213,6 +221,7 @@ impl Passes {
             Pass::Rotate => rotate::run(unit, &mut self.duplicator),
             Pass::Widen => widen::run(unit),
             Pass::Hoist => self.hoister.run(unit),
+            Pass::Version => self.versioner.run(unit, &mut self.duplicator),
             Pass::Stores => stores::run(unit),
             Pass::Sink => self.sinker.run(unit),
             Pass::Share => share::run(unit),
@@ -275,6 +284,7 @@ impl Run<'_, '_> {
         if !self.unit.is_raw && !self.run(Pass::Inline) {
             self.fold();
             self.repeat(Pass::Tail, 1);
+            self.repeat(Pass::Version, 1);
             return;
         }
         self.promote_and_fold();
@@ -306,6 +316,10 @@ impl Run<'_, '_> {
             self.fold();
         }
         if self.run(Pass::Hoist) || is_reshaped && self.passes.fold.found.is_unfinished {
+            self.fold();
+        }
+        if self.repeat(Pass::Version, 1) {
+            self.run(Pass::Hoist);
             self.fold();
         }
         if self.run(Pass::Stores) | self.run(Pass::Sink) {
