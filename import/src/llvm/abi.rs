@@ -82,6 +82,9 @@ impl Prototype<'_> {
                 signature.params.extend(leaves(param, types)?);
                 place_compound(param, &mut signature.params, first, types, arch)?;
             }
+            if arch == Some(Arch::X86_64) && (param.ty.is_compound() || param.ty.is_odd()) {
+                split_pairs(&mut signature, first);
+            }
             if self.fixed_params == Some(index as u32 + 1) {
                 signature.fixed_params = Some(signature.params.len() as u32);
             }
@@ -93,6 +96,9 @@ impl Prototype<'_> {
             signature.results.push(scalar(self.result, types)?);
         } else if self.result.ty != Ty::VOID {
             signature.results.extend(leaves(self.result, types)?);
+            if arch == Some(Arch::X86_64) {
+                use_x87_stack(self.result.ty, &mut signature.results, types);
+            }
         }
         Ok(signature)
     }
@@ -184,9 +190,11 @@ fn place_compound(
             }
             let align_log2 = match passed.manner {
                 Manner::StackAligned { align_log2 } => align_log2,
-                _ => params[first].ty.align().trailing_zeros() as u8,
+                _ => types.layout(passed.ty).map_or(0, |layout| layout.align.trailing_zeros() as u8),
             };
             params[first].passing = Passing::Group { count, align_log2: align_log2.clamp(3, 4) };
+        } else {
+            align_wide_integers(passed.ty, &mut params[first..], types);
         }
     } else if leaves.iter().any(|leaf| leaf.ty.is_compound() && types.bits(leaf.ty) == 64) {
         // On the stack llc widens such a vector to 16 bytes, which no Mach parameter describes.
@@ -195,6 +203,49 @@ fn place_compound(
         }
     }
     Ok(())
+}
+
+/// On aarch64 an integer of more than 128 bits starts as one of 128 does.
+fn align_wide_integers(ty: Ty, mut params: &mut [Param], types: &Types) {
+    if types.wide_bits(ty).is_some() {
+        params[0].passing = Passing::Group { count: 2, align_log2: 4 };
+    } else if types.lane(ty).is_compound() && !params.is_empty() {
+        for member in (0..types.member_count(ty)).filter_map(|index| types.member(ty, index)) {
+            let own;
+            (own, params) = params.split_at_mut(types.leaves(member.ty).len());
+            align_wide_integers(member.ty, own, types);
+        }
+    }
+}
+
+/// On x86-64 only a plain `i128` stays together. The words of the parameters from `first` on may part.
+fn split_pairs(signature: &mut Signature, first: usize) {
+    for index in (first..signature.params.len()).rev() {
+        if signature.params[index].ty == Type::I128 {
+            signature.params[index] = Type::I64.into();
+            signature.params.insert(index, Type::I64.into());
+        }
+    }
+}
+
+/// On x86-64 a `float` or a `double` that finds two registers taken comes back on the x87 stack.
+fn use_x87_stack(ty: Ty, results: &mut [Param], types: &Types) {
+    const INT_RESULTS: usize = 3;
+    if results.len() < 3 {
+        return;
+    }
+    let words = |result: &Param| result.ty.bits().div_ceil(64) as usize;
+    let (floats, ints): (Vec<&Param>, Vec<_>) = results.iter().partition(|result| result.ty.is_float());
+    if !matches!(floats.len(), 3 | 4)
+        || floats.iter().any(|result| result.ty == Type::F80)
+        || ints.into_iter().map(words).sum::<usize>() > INT_RESULTS
+    {
+        return;
+    }
+    let floats = types.leaves(ty).into_iter().zip(results).filter(|(_, result)| result.ty.is_float());
+    for (_, result) in floats.skip(2).filter(|(leaf, _)| matches!(leaf.ty, Ty::FLOAT | Ty::DOUBLE)) {
+        result.ty = Type::F80;
+    }
 }
 
 fn overflows_float_registers(params: &[Param]) -> bool {

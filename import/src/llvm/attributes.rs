@@ -252,7 +252,7 @@ impl<'a> Cursor<'a> {
                 b"signext" => manner = Manner::SignExtend,
                 b"zeroext" => manner = Manner::ZeroExtend,
                 b"byval" => manner = self.stack_copy(types)?,
-                b"align" if self.peek() != b'(' => stated_align = Some(self.alignment()?),
+                b"align" if self.peek() != b'(' => stated_align = Some(self.claimed_alignment()?),
                 b"align" | b"alignstack" => {
                     self.expect(b'(')?;
                     let align_log2 = self.alignment()?;

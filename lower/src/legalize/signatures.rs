@@ -93,11 +93,12 @@ impl Plan {
         if fit_registers(&self.signature.results, abi) {
             return;
         }
-        let mut block = ResultBlock { parts: Parts::new(), size: 0, align: 1 };
+        // A callee from LLVM counts on this alignment for an integer that was wider than its parts.
+        let mut block = ResultBlock { parts: Parts::new(), size: 0, align: 16 };
         for &Param { ty, .. } in &old.results {
             let offset = block.size.next_multiple_of(ty.align());
             block.parts.push(StructPart { offset, ty });
-            (block.size, block.align) = (offset + ty.align(), block.align.max(ty.align()));
+            block.size = offset + ty.align();
         }
         let is_taken = old
             .params

@@ -8,7 +8,7 @@ use crate::llvm::cursor::{fail, refuse};
 use crate::llvm::names::Name;
 use crate::llvm::refusals::refuse_attribute;
 use crate::llvm::types::{Shape, Ty};
-use nilas_ir::{CallSite, Inline, Op, Result, Symbol, Value};
+use nilas_ir::{CallSite, Inline, Op, Param, Result, Symbol, Type, Value};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +64,10 @@ impl Body<'_, '_> {
             may_reuse_frame: tail == Tail::Must || tail == Tail::May && !keeps_frame,
             keeps_frame,
         };
-        let args = self.send_all(&prototype, &operands);
+        let mut args = self.send_all(&prototype, &operands);
+        if args.len() != site.signature.params.len() {
+            args = self.convert_for(&site.signature.params, &args);
+        }
         if tail == Tail::Must {
             self.builder.tail_call_with(site, callee, &args);
             return self.after_tail_call(prototype.result.ty);
@@ -200,6 +203,21 @@ impl Body<'_, '_> {
         }
     }
 
+    /// Gives sent values the types of a signature that splits pairs or widens floats.
+    pub(super) fn convert_for(&mut self, params: &[Param], values: &[Value]) -> Values {
+        let mut converted = Values::new();
+        for &value in values {
+            match (self.builder.type_of(value), params[converted.len()].ty) {
+                (Type::I128, Type::I64) => {
+                    converted.extend(self.words(Typed { ty: Ty::int(128), value }, Sign::Unsigned))
+                }
+                (Type::F32 | Type::F64, Type::F80) => converted.push(self.builder.fconvert(Type::F80, value)),
+                _ => converted.push(value),
+            }
+        }
+        converted
+    }
+
     fn send_leaves(&mut self, operand: Typed, into: &mut Values) {
         for leaf in self.types.leaves(operand.ty) {
             let mut member = self.member_of(operand, leaf);
@@ -234,7 +252,15 @@ impl Body<'_, '_> {
     #[inline]
     fn receive_scalar(&mut self, ty: Ty, next: &mut impl FnMut(&mut Self) -> Value) -> Typed {
         let value = next(self);
-        Typed { ty, value: if ty == Ty::HALF { self.receive_half(value) } else { value } }
+        match self.builder.type_of(value) {
+            found if found == ty.mach() => Typed { ty, value },
+            Type::I64 => {
+                let words = [value, next(self)];
+                self.join_words(ty, &words)
+            }
+            Type::F80 => Typed { ty, value: self.builder.fconvert(ty.mach(), value) },
+            _ => Typed { ty, value: self.receive_half(value) },
+        }
     }
 
     /// As `receive`, but the type may be `void`.

@@ -178,6 +178,11 @@ impl Body<'_, '_> {
             let operand = self.operand(ty)?;
             self.send(operand, result.manner, &mut results);
         }
+        if results.len() > 2
+            && let Some(info) = self.unit.module[self.definition.symbol].as_function()
+        {
+            results = self.convert_for(&info.signature.results, &results);
+        }
         self.builder.ret(&results);
         Ok(())
     }

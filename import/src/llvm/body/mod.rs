@@ -285,7 +285,7 @@ impl<'a> Body<'_, 'a> {
         }
         self.cursor.expect(b',')?;
         if self.cursor.eat_word("align") {
-            trailer.align_log2 = Some(self.cursor.alignment()?);
+            trailer.align_log2 = Some(self.cursor.claimed_alignment()?);
             return Ok(());
         }
         match self.cursor.peek() {

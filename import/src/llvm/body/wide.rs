@@ -14,7 +14,7 @@ impl Body<'_, '_> {
     }
 
     /// An integer of any width as whole words.
-    fn words(&mut self, integer: Typed, sign: Sign) -> Values {
+    pub(super) fn words(&mut self, integer: Typed, sign: Sign) -> Values {
         let mut words = self.values(integer);
         let top =
             Typed { ty: self.types.scalars(integer.ty)[words.len() - 1], value: words[words.len() - 1] };
@@ -30,7 +30,7 @@ impl Body<'_, '_> {
     }
 
     /// The integer of any width that has the lowest bits of enough words.
-    fn join_words(&mut self, ty: Ty, words: &[Value]) -> Typed {
+    pub(super) fn join_words(&mut self, ty: Ty, words: &[Value]) -> Typed {
         if ty.mach() == Type::I128 {
             let [lower, upper] = [words[0], words[1]].map(|word| self.builder.zext(Type::I128, word));
             let upper = self.builder.shl(upper, i64::from(WORD_BITS));

@@ -141,6 +141,12 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// The same for what is claimed of a pointer. LLVM says of null that it is aligned to 2^32.
+    #[inline]
+    pub fn claimed_alignment(&mut self) -> Result<u8> {
+        if self.eat_word("4294967296") { Ok(31) } else { self.alignment() }
+    }
+
     /// Reads the name after the sigil here.
     #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
