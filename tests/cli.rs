@@ -309,6 +309,8 @@ fn the_options_of_llc_mean_the_same() {
     assert_eq!(folder.succeeds(&format!("{llc} -mattr=+popcnt -function-sections")), own);
     assert!(own.contains("popcnt") && own.contains(".text.count"));
     assert!(!folder.succeeds("-march=x86-64 -mcpu=x86-64-v2 --mattr -popcnt in.mach").contains("popcnt"));
+    assert!(folder.succeeds("-march=x86-64 -mcpu=znver3 -data-sections=false in.mach").contains("popcnt"));
+    folder.fails("-march=x86-64 -mattr=+retpoline in.mach", "`+retpoline` is not supported");
     assert!(folder.run("-relocation-model=ropi in.mach", "").stderr.contains("--relocation-model"));
 }
 
