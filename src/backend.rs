@@ -109,8 +109,8 @@ impl Backend {
             Pass::Polish => {
                 nilas_regalloc::drop_root_marks(code);
                 if !is_hasty {
- isa.polish(code);
- }
+                    isa.polish(code);
+                }
             }
             Pass::Layout => {
                 if let Some(trail) = &function.trail {

@@ -1,6 +1,7 @@
 //! The textual languages that nilas reads.
 
-use crate::{DebugInfo, Level, Options};
+use crate::{DebugInfo, Level, Options, Target};
+use nilas_import::System;
 use nilas_ir::text::ParseOptions;
 use nilas_ir::{Module, Result};
 use std::path::Path;
@@ -48,7 +49,7 @@ pub fn read(text: &str, language: Language) -> Result<Module> {
     read_for(text, language, &Options::default())
 }
 
-/// The same, for a module that will be compiled with these options: it heeds their level and `debug`.
+/// The same, for a module that will be compiled with these options: it heeds their target, level and `debug`.
 pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Module> {
     let module = nilas_ir::catch_panic(crate::Pass::Read.name(), || match (language, &options.debug) {
         (Language::Mach, debug) => {
@@ -59,7 +60,10 @@ pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Mod
             )
         }
         (Language::Llvm, DebugInfo::Dropped) => nilas_import::llvm::read_without_debug(text),
-        (Language::Qbe, _) => nilas_import::qbe::read(text),
+        (Language::Qbe, _) => {
+            let is_apple = options.target.map_or(cfg!(target_os = "macos"), Target::is_apple);
+            nilas_import::qbe::read_for(text, if is_apple { System::Apple } else { System::Elf })
+        }
         (Language::Llvm, _) => nilas_import::llvm::read(text),
     });
     module.map_err(|error| error.located_in(text))

@@ -52,6 +52,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     }
     nilas_import::llvm::check_features(&options.features.join(","), Position::NONE)?;
     adjust_features(&mut module, &options.features);
+    target.isa.adapt(&mut module);
     nilas_lower::legalize::declare_runtime(&mut module);
     let instructions = count_instructions(&module);
     let threads = threads_for(instructions);

@@ -1,6 +1,6 @@
 //! The list of targets, and how one is chosen.
 
-use nilas_emit::Syntax;
+use nilas_emit::{ObjectFormat, Syntax};
 use nilas_ir::{Error, Position, Result};
 use nilas_lower::InstructionSet;
 use std::fmt;
@@ -10,7 +10,8 @@ use target_lexicon::{Architecture, BinaryFormat, Environment, OperatingSystem, T
 #[rustfmt::skip]
 static TARGETS: &[Target] = &[
     Target::new("x86_64-unknown-linux-gnu", &nilas_x86_64::X86_64),
-    Target::new("aarch64-unknown-linux-gnu", &nilas_aarch64::Aarch64),
+    Target::new("aarch64-unknown-linux-gnu", &nilas_aarch64::Aarch64::Linux),
+    Target::new("aarch64-apple-darwin", &nilas_aarch64::Aarch64::Apple),
 ];
 
 /// An ISA and an operating system. It parses from a triple, or from the triple's first word.
@@ -42,6 +43,11 @@ impl Target {
     /// The first word of the triple.
     pub fn architecture(self) -> &'static str {
         self.triple.split_once('-').map_or(self.triple, |(architecture, _)| architecture)
+    }
+
+    /// Whether its objects are Mach-O and its ABI is Apple's. The others' are ELF.
+    pub fn is_apple(self) -> bool {
+        self.syntax.object_format() == ObjectFormat::MachO
     }
 
     /// Settles on the one that is asked for, or else the one that a module's triple names, or else the
@@ -92,6 +98,7 @@ fn parse_triple(text: &str) -> Option<Triple> {
     let mut triple = Triple { architecture, ..Triple::unknown() };
     for word in words.filter(|&word| word != "unknown") {
         let unversioned = word.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+        let unversioned = if matches!(unversioned, "macos" | "macosx") { "darwin" } else { unversioned };
         triple.operating_system = unversioned.parse().unwrap_or(triple.operating_system);
         triple.environment = word.parse().unwrap_or(triple.environment);
         triple.binary_format = word.parse().unwrap_or(triple.binary_format);
@@ -147,6 +154,16 @@ mod tests {
         for text in
             ["", "x86", "x86_64-unknown-linx", "x86_64-pc-windows-msvc", "x86_64-unknown-linux-gnux32"]
         {
+            assert!(text.parse::<Target>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn macos_has_many_names() {
+        for text in ["arm64-apple-darwin23.1.0", "arm64-apple-macosx14.0.0", "aarch64-apple-macos"] {
+            assert_eq!(text.parse::<Target>().unwrap().triple(), "aarch64-apple-darwin", "{text}");
+        }
+        for text in ["arm64-apple-ios17.0", "arm64e-apple-macosx14.0.0"] {
             assert!(text.parse::<Target>().is_err(), "{text}");
         }
     }

@@ -24,7 +24,10 @@ fn build(folder: &Path, source: &str, target: Target, level: Level) -> PathBuf {
 /// Runs a program on each target, at two levels, in each of these environments.
 fn assert_prints(source: &str, settings: &[&str], expected: &str) {
     let folder = tempfile::tempdir().unwrap();
-    for (target, level) in Target::all().iter().flat_map(|&target| [(target, Level::O0), (target, Level::O2)])
+    for (target, level) in Target::all()
+        .iter()
+        .filter(|target| !target.is_apple())
+        .flat_map(|&target| [(target, Level::O0), (target, Level::O2)])
     {
         let program = build(folder.path(), source, target, level);
         for setting in settings {

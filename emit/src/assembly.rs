@@ -1,12 +1,13 @@
 //! The parts of an assembly file that belong to no function.
 
-use crate::elf::{self, HookKind, SymbolType};
+use crate::elf;
+use crate::format::{Directives, HookKind};
 use crate::names::Names;
-use crate::section::{Contents, Section, SectionName, size_of};
-use crate::{LocalLabel, Syntax};
-use nilas_ir::{Hook, Label, Linkage, Module, Result, Symbol, SymbolKind};
+use crate::section::{Contents, Section, SectionName};
+use crate::{LocalLabel, ObjectFormat, Syntax};
+use nilas_ir::{Label, Linkage, Module, Result, Symbol, SymbolKind};
 use nilas_isa::{Machine, Text, put};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Copy, Default, Debug)]
@@ -26,13 +27,12 @@ pub struct Assembly<'a> {
     pub(crate) syntax: &'a dyn Syntax,
     pub(crate) options: Options,
     pub(crate) names: Names,
-    pub(crate) sections: elf::Sections<'a>,
+    pub(crate) format: ObjectFormat,
+    pub(crate) directives: Box<dyn Directives + 'a>,
     /// If the module has debug information.
     pub(crate) unit: Option<crate::dwarf::Unit>,
     pub(crate) stack_maps: crate::stack_maps::Table,
     labels: Mutex<Labels>,
-    /// The symbols whose addresses the unwinder reads from memory.
-    cells: Mutex<BTreeSet<Symbol>>,
 }
 
 /// The labels met so far, by function and number, and whether a block defines each.
@@ -57,7 +57,8 @@ impl<'a> Assembly<'a> {
         syntax: &'a dyn Syntax,
         options: Options,
     ) -> Result<Assembly<'a>> {
-        let (names, sections) = (Names::new(module)?, elf::Sections::new(module)?);
+        let format = syntax.object_format();
+        let (names, directives) = (Names::new(module, format)?, format.directives(module)?);
         let unit = crate::dwarf::Unit::new(module);
         Ok(Assembly {
             module,
@@ -65,11 +66,11 @@ impl<'a> Assembly<'a> {
             syntax,
             options,
             names,
-            sections,
+            format,
+            directives,
             unit,
             stack_maps: Default::default(),
             labels: Mutex::default(),
-            cells: Mutex::default(),
         })
     }
 
@@ -80,51 +81,38 @@ impl<'a> Assembly<'a> {
             put!(*text, lines.as_str(), '\n');
         }
         self.unit.iter().for_each(|unit| unit.header(self, text));
-        self.sections.enter(text, Section::TEXT);
+        self.directives.enter(text, Section::TEXT);
     }
 
     /// Prints the data and all else. Every function must have been printed by now.
     pub fn trailer(&self, text: &mut Text) -> Result<()> {
         self.all_data(text)?;
-        self.all_cells(text);
-        self.hooks(text, HookKind::Constructor, &self.module.constructors);
-        self.hooks(text, HookKind::Destructor, &self.module.destructors);
+        self.directives.own_data(self, text);
+        self.directives.hooks(self, text, HookKind::Constructor, &self.module.constructors);
+        self.directives.hooks(self, text, HookKind::Destructor, &self.module.destructors);
         for symbol in self.module.symbols() {
             self.alias(text, symbol);
             if self.module[symbol].is_retained && self.module[symbol].linkage.is_defined() {
-                elf::retain(text, self.names.mention(symbol), self.module[symbol].group.as_deref());
+                self.directives.retain(
+                    text,
+                    self.names.mention(symbol),
+                    self.module[symbol].group.as_deref(),
+                );
             }
         }
         // No jump goes to these, so any address in their function will do.
         for (&(function, number), _) in self.labels().0.iter().filter(|(_, is_defined)| !**is_defined) {
-            let label = LocalLabel::from(Label { function, number });
+            let label = LocalLabel::addressed(self.format, Label { function, number });
             put!(*text, "\t.set ", label, ',', self.names.mention(function), '\n');
         }
         self.module.symbols().for_each(|symbol| self.import(text, symbol));
         self.unit.iter().for_each(|unit| unit.trailer(self, text));
-        put!(*text, elf::TRAILER);
+        put!(*text, self.directives.trailer());
         self.names.check_mentions()
     }
 
     pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
         self.labels.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Prints the name of a cell that holds a symbol's address.
-    pub(crate) fn refer_to_cell(&self, text: &mut Text, symbol: Symbol) {
-        self.cells.lock().unwrap_or_else(PoisonError::into_inner).insert(symbol);
-        put!(*text, cell_label(symbol));
-    }
-
-    fn all_cells(&self, text: &mut Text) {
-        let cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
-        if !cells.is_empty() {
-            self.sections.enter(text, Section::standard(Contents::Relocated));
-            crate::data::align(text, 8);
-        }
-        for &symbol in cells.iter() {
-            put!(*text, cell_label(symbol), ":\n\t.quad ", self.names.mention(symbol), '\n');
-        }
     }
 
     /// Where a function's entry or a piece of data goes.
@@ -153,39 +141,23 @@ impl<'a> Assembly<'a> {
             SymbolKind::Function(_) => self.options.function_sections || self.has_own_section(symbol),
             _ => self.options.data_sections,
         };
-        if (is_asked || group.is_some()) && !contents.is_mergeable() {
+        if (is_asked || group.is_some()) && !contents.is_mergeable() && self.format.drops_by_section() {
             Section { contents, name: SectionName::Own(self.names.bare(symbol)), group }
         } else {
             Section::standard(contents)
         }
     }
 
-    fn hooks(&self, text: &mut Text, kind: HookKind, hooks: &[Hook]) {
-        for &hook in hooks {
-            // If the linker drops the function's group, another module's entry stands for this one.
-            elf::enter_hooks(text, kind, hook, self.module[hook.function].group.as_deref());
-            put!(*text, "\t.p2align 3\n\t.quad ", self.names.mention(hook.function), '\n');
-        }
-    }
-
     /// Defines the symbol if it is an alias or is resolved by the loader.
     fn alias(&self, text: &mut Text, symbol: Symbol) {
-        let (name, declaration) = (self.names.get(symbol), &self.module[symbol]);
+        let declaration = &self.module[symbol];
         let (target, offset) = match declaration.kind {
             _ if !declaration.linkage.is_defined() => return,
             SymbolKind::Function(_) | SymbolKind::Data(_) => return,
             SymbolKind::Alias { target, offset } => (target, offset),
-            SymbolKind::Resolved { resolver } => {
-                elf::set_type(text, name, SymbolType::Resolved);
-                (resolver, 0)
-            }
+            SymbolKind::Resolved { resolver } => (resolver, 0),
         };
-        elf::bind(text, name, declaration);
-        put!(*text, "\t.set ", name, ',', self.names.mention(target), crate::data::Offset(offset), '\n');
-        if let Some(data) = self.module[target].as_data() {
-            elf::set_type(text, name, SymbolType::Data);
-            elf::set_size(text, name, size_of(data).saturating_sub(offset as u64));
-        }
+        self.directives.alias(self, text, symbol, target, offset);
     }
 
     fn import(&self, text: &mut Text, symbol: Symbol) {
@@ -193,11 +165,7 @@ impl<'a> Assembly<'a> {
         // A linker insists that a hidden symbol is defined, even if nothing uses it.
         let matters = self.names.is_mentioned(symbol) || declaration.linkage == Linkage::WeakImport;
         if !declaration.linkage.is_defined() && matters {
-            elf::bind(text, self.names.get(symbol), declaration);
+            self.directives.bind(text, self.names.get(symbol), declaration);
         }
     }
-}
-
-fn cell_label(symbol: Symbol) -> LocalLabel {
-    LocalLabel { owner: symbol, kind: crate::printer::LabelKind::Cell, number: 0 }
 }

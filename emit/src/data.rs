@@ -1,6 +1,6 @@
 //! Prints the data that a module defines.
 
-use crate::elf::{self, SymbolType};
+use crate::format::SymbolType;
 use crate::section::{Section, is_zero, size_of};
 use crate::{Assembly, LocalLabel};
 use nilas_ir::{Data, Error, Linkage, Piece, Place, Result, Symbol, SymbolKind};
@@ -35,20 +35,24 @@ impl Assembly<'_> {
             let Some(data) = declaration.as_data().filter(|_| declaration.linkage.is_defined()) else {
                 continue;
             };
-            elf::bind(text, name, declaration);
-            if elf::is_common(declaration) {
-                elf::common(text, name, size_of(data), declaration.align);
+            self.directives.bind(text, name, declaration);
+            let (name, size) = (&*self.directives.contents_name(symbol, name, declaration), size_of(data));
+            if self.directives.reserve(text, name, declaration, size) {
                 continue;
             }
             let section = self.section_of(symbol);
             if !section.is_same(current) {
-                self.sections.enter(text, section);
+                self.directives.enter(text, section);
                 current = section;
             }
             align(text, declaration.align);
-            elf::begin(text, name, SymbolType::Data);
+            self.directives.begin(text, name, SymbolType::Data);
             self.contents(text, symbol, section, data)?;
-            elf::end(text, name);
+            if size == 0 && !self.format.drops_by_section() {
+                // Or else the linker would take it for another name of what follows.
+                zeros(text, 1);
+            }
+            self.directives.end(text, name);
         }
         Ok(())
     }
@@ -86,7 +90,7 @@ impl Assembly<'_> {
             Place::Symbol(symbol) => put!(*text, self.names.mention(symbol)),
             Place::Label(label) => {
                 self.labels().mention(label);
-                put!(*text, LocalLabel::from(label));
+                put!(*text, LocalLabel::addressed(self.format, label));
             }
         }
     }
@@ -131,7 +135,7 @@ pub(crate) fn integer_directive(bytes: u8) -> &'static str {
     }
 }
 
-fn zeros(text: &mut Text, count: u64) {
+pub(crate) fn zeros(text: &mut Text, count: u64) {
     if count > 0 {
         put!(*text, "\t.zero ", count, '\n');
     }

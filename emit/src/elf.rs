@@ -1,16 +1,19 @@
-//! The directives that are particular to ELF. No other file knows the object format.
+//! The directives that are particular to ELF.
 
+use crate::data::{Offset, align};
+use crate::format::{Directives, HookKind, SymbolType, hook_entry};
 use crate::names::{Quoted, is_quotable};
-use crate::section::{Contents, Section, SectionName, is_zero};
-use nilas_ir::{Declaration, Error, Hook, Linkage, Module, Result, SymbolKind, Visibility};
+use crate::printer::LabelKind;
+use crate::section::{Contents, Section, SectionName, is_common, is_zero, size_of};
+use crate::{Assembly, LocalLabel, ObjectFormat};
+use nilas_ir::{Declaration, Error, Hook, Linkage, Module, Result, Symbol, SymbolKind, Visibility};
 use nilas_isa::{Text, put};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 
 /// Labels that start with it stay out of the symbol table.
 pub const LOCAL_PREFIX: &str = ".L";
-
-/// Without it the program would get an executable stack.
-pub const TRAILER: &str = "\t.section .note.GNU-stack,\"\",@progbits\n";
 
 /// What a section permits, beyond being read.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -73,13 +76,17 @@ impl Flags {
     }
 }
 
-/// The flags of the sections that a module names. Each has what all of its symbols need, since an
-/// assembler lets them be set only once.
-pub struct Sections<'a>(FxHashMap<&'a str, Flags>);
+pub struct Elf<'a> {
+    /// The sections that the module names. Each has the flags that all of its symbols need, since an
+    /// assembler lets them be set only once.
+    sections: FxHashMap<&'a str, Flags>,
+    /// The symbols whose addresses the unwinder reads from memory.
+    cells: Mutex<BTreeSet<Symbol>>,
+}
 
-impl<'a> Sections<'a> {
-    pub fn new(module: &'a Module) -> Result<Sections<'a>> {
-        let mut sections = Sections(FxHashMap::default());
+impl<'a> Elf<'a> {
+    pub fn new(module: &'a Module) -> Result<Elf<'a>> {
+        let mut elf = Elf { sections: FxHashMap::default(), cells: Mutex::default() };
         for declaration in module.symbols().map(|symbol| &module[symbol]) {
             let has_contents = matches!(declaration.kind, SymbolKind::Function(_) | SymbolKind::Data(_));
             if !has_contents || !declaration.linkage.is_defined() {
@@ -92,18 +99,19 @@ impl<'a> Sections<'a> {
                 return Err(Error::new(declaration.position, message));
             }
             if let Some(name) = &declaration.section {
-                sections.admit(name, declaration).map_err(|reason| {
+                elf.admit(name, declaration).map_err(|reason| {
                     Error::new(declaration.position, format!("the section `{name}` {reason}"))
                 })?;
             }
         }
-        Ok(sections)
+        Ok(elf)
     }
 
     fn admit(&mut self, name: &'a str, declaration: &Declaration) -> Result<(), &'static str> {
         let family = family_named(name);
         let needed = Flags::of(Contents::of(declaration));
-        let flags = self.0.entry(name).or_insert(family.map_or(needed, |family| Flags::of(family.contents)));
+        let flags =
+            self.sections.entry(name).or_insert(family.map_or(needed, |family| Flags::of(family.contents)));
         let before = *flags;
         flags.is_writable |= needed.is_writable;
         flags.is_executable |= needed.is_executable;
@@ -118,18 +126,10 @@ impl<'a> Sections<'a> {
         }
     }
 
-    /// Makes a section the current one.
-    pub fn enter(&self, text: &mut Text, section: Section) {
-        match section.contents {
-            _ if section == Section::TEXT => put!(*text, "\t.text\n"),
-            Contents::Strings(align) => {
-                put!(*text, "\t.section .rodata.str1.", align, ",\"aMS\",@progbits,1\n");
-            }
-            Contents::Constants(size) => {
-                put!(*text, "\t.section .rodata.cst", size, ",\"aM\",@progbits,", size, '\n');
-            }
-            _ => self.enter_unmerged(text, section),
-        }
+    /// The label of a cell that holds a symbol's address.
+    fn cell(&self, symbol: Symbol) -> LocalLabel {
+        self.cells.lock().unwrap_or_else(PoisonError::into_inner).insert(symbol);
+        cell_label(symbol)
     }
 
     fn enter_unmerged(&self, text: &mut Text, section: Section) {
@@ -145,7 +145,8 @@ impl<'a> Sections<'a> {
             }
             SectionName::User(name) => {
                 put!(*text, Quoted(&[name]));
-                (flags, kind) = (self.0[name], family_named(name).map_or(PROGBITS, |family| family.kind));
+                (flags, kind) =
+                    (self.sections[name], family_named(name).map_or(PROGBITS, |family| family.kind));
             }
         }
         put!(*text, ",\"a");
@@ -164,54 +165,122 @@ fn would_name_another_family(symbol: &str) -> bool {
     symbol.starts_with("rel.ro") || is_numbered("cst") || is_numbered("str")
 }
 
-/// Makes the linker keep a symbol, by a reference from a section that it must keep.
-pub fn retain(text: &mut Text, name: &str, group: Option<&str>) {
-    put!(*text, "\t.section .rodata..retained,");
-    match group {
-        Some(group) => put!(*text, "\"aRG\",@progbits,", Quoted(&[group]), ",comdat\n"),
-        None => put!(*text, "\"aR\",@progbits\n"),
-    }
-    put!(*text, "\t.reloc .,BFD_RELOC_NONE,", name, "\n\t.byte 0\n");
-}
-
-/// Prints a symbol's linkage and visibility.
-pub fn bind(text: &mut Text, name: &str, declaration: &Declaration) {
-    match declaration.linkage {
-        Linkage::Local | Linkage::Private => return,
-        Linkage::Import | Linkage::Available => {}
-        Linkage::Common if is_common(declaration) => {}
-        Linkage::Export => put!(*text, "\t.globl ", name, '\n'),
-        Linkage::WeakImport | Linkage::Weak | Linkage::Shared | Linkage::Common => {
-            put!(*text, "\t.weak ", name, '\n');
+impl Directives for Elf<'_> {
+    fn enter(&self, text: &mut Text, section: Section) {
+        match section.contents {
+            _ if section == Section::TEXT => put!(*text, "\t.text\n"),
+            Contents::Strings(align) => {
+                put!(*text, "\t.section .rodata.str1.", align, ",\"aMS\",@progbits,1\n");
+            }
+            Contents::Constants(size) => {
+                put!(*text, "\t.section .rodata.cst", size, ",\"aM\",@progbits,", size, '\n');
+            }
+            _ => self.enter_unmerged(text, section),
         }
     }
-    match declaration.visibility {
-        Visibility::Default => {}
-        Visibility::Hidden => put!(*text, "\t.hidden ", name, '\n'),
-        Visibility::Protected => put!(*text, "\t.protected ", name, '\n'),
+
+    fn enter_debug(&self, text: &mut Text, name: &str) {
+        put!(*text, "\t.section .debug_", name, ",\"\",@progbits\n");
+    }
+
+    fn bind(&self, text: &mut Text, name: &str, declaration: &Declaration) {
+        match declaration.linkage {
+            Linkage::Local | Linkage::Private => return,
+            Linkage::Import | Linkage::Available => {}
+            Linkage::Common if is_common(declaration) => {}
+            Linkage::Export => put!(*text, "\t.globl ", name, '\n'),
+            Linkage::WeakImport | Linkage::Weak | Linkage::Shared | Linkage::Common => {
+                put!(*text, "\t.weak ", name, '\n');
+            }
+        }
+        match declaration.visibility {
+            Visibility::Default => {}
+            Visibility::Hidden => put!(*text, "\t.hidden ", name, '\n'),
+            Visibility::Protected => put!(*text, "\t.protected ", name, '\n'),
+        }
+    }
+
+    /// By a reference from a section that the linker must keep.
+    fn retain(&self, text: &mut Text, name: &str, group: Option<&str>) {
+        put!(*text, "\t.section .rodata..retained,");
+        match group {
+            Some(group) => put!(*text, "\"aRG\",@progbits,", Quoted(&[group]), ",comdat\n"),
+            None => put!(*text, "\"aR\",@progbits\n"),
+        }
+        put!(*text, "\t.reloc .,BFD_RELOC_NONE,", name, "\n\t.byte 0\n");
+    }
+
+    fn reserve(&self, text: &mut Text, name: &str, declaration: &Declaration, size: u64) -> bool {
+        if is_common(declaration) {
+            put!(*text, "\t.comm ", name, ',', size.max(1), ',', declaration.align, '\n');
+        }
+        is_common(declaration)
+    }
+
+    fn begin(&self, text: &mut Text, name: &str, ty: SymbolType) {
+        if !name.starts_with(LOCAL_PREFIX) {
+            set_type(text, name, ty);
+        }
+        put!(*text, name, ":\n");
+    }
+
+    fn end(&self, text: &mut Text, name: &str) {
+        if !name.starts_with(LOCAL_PREFIX) {
+            put!(*text, "\t.size ", name, ",.-", name, '\n');
+        }
+    }
+
+    fn alias(&self, assembly: &Assembly, text: &mut Text, symbol: Symbol, target: Symbol, offset: i64) {
+        let (name, declaration) = (assembly.names.get(symbol), &assembly.module[symbol]);
+        if let SymbolKind::Resolved { .. } = declaration.kind {
+            set_type(text, name, SymbolType::Resolved);
+        }
+        self.bind(text, name, declaration);
+        put!(*text, "\t.set ", name, ',', assembly.names.mention(target), Offset(offset), '\n');
+        if let Some(data) = assembly.module[target].as_data() {
+            set_type(text, name, SymbolType::Data);
+            put!(*text, "\t.size ", name, ',', size_of(data).saturating_sub(offset as u64), '\n');
+        }
+    }
+
+    fn hooks(&self, assembly: &Assembly, text: &mut Text, kind: HookKind, hooks: &[Hook]) {
+        for &hook in hooks {
+            // If the linker drops the function's group, another module's entry stands for this one.
+            enter_hooks(text, kind, hook, assembly.module[hook.function].group.as_deref());
+            hook_entry(assembly, text, hook);
+        }
+    }
+
+    fn personality(&self, _: &Assembly, text: &mut Text, symbol: Symbol) {
+        put!(*text, self.cell(symbol));
+    }
+
+    fn distance_to_cell(&self, _: &Assembly, text: &mut Text, symbol: Symbol) {
+        put!(*text, self.cell(symbol), "-.");
+    }
+
+    fn own_data(&self, assembly: &Assembly, text: &mut Text) {
+        let cells = self.cells.lock().unwrap_or_else(PoisonError::into_inner);
+        if !cells.is_empty() {
+            self.enter(text, Section::standard(Contents::Relocated));
+            align(text, 8);
+        }
+        for &symbol in cells.iter() {
+            put!(*text, cell_label(symbol), ":\n\t.quad ", assembly.names.mention(symbol), '\n');
+        }
+    }
+
+    /// Without it the program would get an executable stack.
+    fn trailer(&self) -> &'static str {
+        "\t.section .note.GNU-stack,\"\",@progbits\n"
     }
 }
 
-/// Whether [`common`] defines it. Other symbols of that linkage are defined as weak ones.
-pub fn is_common(declaration: &Declaration) -> bool {
-    declaration.linkage == Linkage::Common
-        && declaration.section.is_none()
-        && declaration.group.is_none()
-        && Contents::of(declaration) == Contents::Zeroed
+fn cell_label(symbol: Symbol) -> LocalLabel {
+    LocalLabel { format: ObjectFormat::Elf, owner: symbol, kind: LabelKind::Cell, number: 0 }
 }
 
-pub fn common(text: &mut Text, name: &str, size: u64, align: u32) {
-    put!(*text, "\t.comm ", name, ',', size.max(1), ',', align, '\n');
-}
-
-#[derive(Clone, Copy)]
-pub enum SymbolType {
-    Function,
-    Data,
-    Resolved,
-}
-
-pub fn set_type(text: &mut Text, name: &str, ty: SymbolType) {
+fn set_type(text: &mut Text, name: &str, ty: SymbolType) {
     let ty = match ty {
         SymbolType::Function => "@function",
         SymbolType::Data => "@object",
@@ -220,37 +289,8 @@ pub fn set_type(text: &mut Text, name: &str, ty: SymbolType) {
     put!(*text, "\t.type ", name, ',', ty, '\n');
 }
 
-/// Starts a symbol's contents.
-pub fn begin(text: &mut Text, name: &str, ty: SymbolType) {
-    if !name.starts_with(LOCAL_PREFIX) {
-        set_type(text, name, ty);
-    }
-    put!(*text, name, ":\n");
-}
-
-/// Ends them.
-pub fn end(text: &mut Text, name: &str) {
-    if !name.starts_with(LOCAL_PREFIX) {
-        put!(*text, "\t.size ", name, ",.-", name, '\n');
-    }
-}
-
-pub fn set_size(text: &mut Text, name: &str, size: u64) {
-    put!(*text, "\t.size ", name, ',', size, '\n');
-}
-
-#[derive(Clone, Copy)]
-pub enum HookKind {
-    Constructor,
-    Destructor,
-}
-
-pub fn enter_debug(text: &mut Text, name: &str) {
-    put!(*text, "\t.section .debug_", name, ",\"\",@progbits\n");
-}
-
 /// Enters the section where the loader looks for the address of this hook.
-pub fn enter_hooks(text: &mut Text, kind: HookKind, hook: Hook, group: Option<&str>) {
+fn enter_hooks(text: &mut Text, kind: HookKind, hook: Hook, group: Option<&str>) {
     let array = match kind {
         HookKind::Constructor => "init_array",
         HookKind::Destructor => "fini_array",

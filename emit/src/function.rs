@@ -1,8 +1,8 @@
 //! Prints one function: its hot part, its cold part, its jump tables and its constants.
 
-use crate::data::{align, integer_directive};
+use crate::data::{align, integer_directive, zeros};
 use crate::dwarf::{Listing, Tracker};
-use crate::elf::{self, SymbolType};
+use crate::format::SymbolType;
 use crate::layout::{Layout, Parts, Placed, frame_after};
 use crate::lsda::CallSites;
 use crate::names::Quoted;
@@ -34,7 +34,9 @@ impl Emitter {
         let declaration = &assembly.module[function];
         let parts = if Contents::of(declaration) == Contents::ColdCode {
             Parts::AllCold
-        } else if declaration.section.is_some() && !assembly.has_own_section(function) {
+        } else if declaration.section.is_some() && !assembly.has_own_section(function)
+            || !assembly.directives.may_split(declaration)
+        {
             Parts::Together
         } else {
             Parts::Apart
@@ -60,6 +62,7 @@ impl Emitter {
             module: assembly.module,
             function,
             code,
+            format: assembly.format,
             names: &assembly.names,
             block: BlockId::ENTRY,
             has_frame: false,
@@ -114,19 +117,26 @@ impl<'a> Writer<'a> {
         let (main, cold) = self.layout.parts();
 
         self.enter(assembly.section_of(function));
-        elf::bind(&mut self.printer.text, name, declaration);
+        assembly.directives.bind(&mut self.printer.text, name, declaration);
         let least = 1 << assembly.syntax.instruction_align_log2();
         let is_hot = self.section.contents == Contents::Code;
         let usual = if is_hot { 1 << assembly.syntax.hot_align_log2() } else { least };
         align(&mut self.printer.text, declaration.align.max(usual));
         declaration.as_function().iter().for_each(|info| prefix(&mut self.printer.text, &info.prefix, least));
+        assembly.directives.begin(&mut self.printer.text, name, SymbolType::Function);
+        if !cold.is_empty() && !assembly.format.drops_by_section() {
+            // The jumps back are relative to the last symbol, and nothing can interpose on this one.
+            self.printer.define(self.printer.label(LabelKind::Entry, 0));
+        }
         self.part(name, main);
 
         if !cold.is_empty() {
             self.listing.iter_mut().for_each(Listing::start_cold_part);
             self.enter(assembly.section_beside(function, Contents::ColdCode));
             align(&mut self.printer.text, least);
-            self.part(&self.cold_name().0, cold);
+            let name = self.cold_name().0;
+            assembly.directives.begin(&mut self.printer.text, &name, SymbolType::Function);
+            self.part(&name, cold);
         }
         main.iter().chain(cold).for_each(|placed| self.jump_table(placed.block));
         self.constants();
@@ -140,7 +150,7 @@ impl<'a> Writer<'a> {
 
     fn enter(&mut self, section: Section<'a>) {
         if section != self.section {
-            self.assembly.sections.enter(&mut self.printer.text, section);
+            self.assembly.directives.enter(&mut self.printer.text, section);
             self.section = section;
         }
     }
@@ -157,9 +167,8 @@ impl<'a> Writer<'a> {
         name
     }
 
-    /// Prints blocks under one symbol and one FDE.
+    /// Prints blocks under one FDE, and ends the symbol that they are under.
     fn part(&mut self, name: &str, blocks: &[Placed]) {
-        elf::begin(&mut self.printer.text, name, SymbolType::Function);
         put!(self.printer.text, "\t.cfi_startproc\n");
         self.unwind = Unwind::NoFrame;
         if let Some(pad) = self.layout.landing_pad {
@@ -167,7 +176,15 @@ impl<'a> Writer<'a> {
         }
         for (index, placed) in blocks.iter().enumerate() {
             self.start_block(placed);
-            self.block(placed, blocks.get(index + 1).map(|next| next.block));
+            let (start, next) = (self.printer.text.0.len(), blocks.get(index + 1).map(|next| next.block));
+            self.block(placed, next);
+            if next.is_none()
+                && self.printer.text.0.len() == start
+                && !self.assembly.format.drops_by_section()
+            {
+                // Or else the block's label would belong to whatever follows.
+                zeros(&mut self.printer.text, 1 << self.assembly.syntax.instruction_align_log2());
+            }
         }
         self.call_sites.end_part(&mut self.printer);
         if !self.printer.afterwards.0.is_empty() {
@@ -175,7 +192,7 @@ impl<'a> Writer<'a> {
             put!(self.printer.text, std::mem::take(&mut self.printer.afterwards).0.as_str());
         }
         put!(self.printer.text, "\t.cfi_endproc\n");
-        elf::end(&mut self.printer.text, name);
+        self.assembly.directives.end(&mut self.printer.text, name);
     }
 
     fn start_block(&mut self, placed: &Placed) {

@@ -51,6 +51,11 @@ fn pad_of(code: &Code, block: BlockId) -> Option<Pad> {
     Some(Pad { block: code.edges_of(block)[1].target, action })
 }
 
+/// If not, the function has one table, and its pads are counted from its own start.
+fn may_split(assembly: &Assembly, printer: &Printer) -> bool {
+    assembly.directives.may_split(&assembly.module[printer.function])
+}
+
 impl CallSites {
     /// Comes just after `.cfi_startproc`. `pad` is one of the function's landing pads.
     pub fn start_part(
@@ -67,11 +72,14 @@ impl CallSites {
         }
         self.is_open = blocks.iter().any(|placed| pad_of(printer.code, placed.block).is_some());
         if self.is_open {
-            let (label, end) = (printer.fresh_label(), printer.fresh_label());
+            let (mut label, end) = (printer.fresh_label(), printer.fresh_label());
+            if !may_split(assembly, printer) {
+                label.kind = LabelKind::CallSites;
+            }
             let info = assembly.module[printer.function].as_function();
             let personality = info.and_then(|info| info.personality).expect("the verifier requires one");
             put!(printer.text, "\t.cfi_personality ", u32::from(INDIRECT), ',');
-            assembly.refer_to_cell(&mut printer.text, personality);
+            assembly.directives.personality(assembly, &mut printer.text, personality);
             put!(printer.text, "\n\t.cfi_lsda ", u32::from(RELATIVE), ',', label, '\n');
             self.tables.push(Table { label, start, end, ranges: vec![Range { start, pad: None }] });
         }
@@ -108,7 +116,7 @@ impl CallSites {
         let (exceptions, base) = (&printer.code.exceptions, self.base.expect("some part has the pads"));
         let (actions, offsets) = encode_actions(exceptions);
         let (sites_end, types_end) = (printer.fresh_label(), printer.fresh_label());
-        let has_types = !exceptions.actions.is_empty();
+        let (has_types, has_base) = (!exceptions.actions.is_empty(), may_split(assembly, printer));
         let action_of = |range: &Range| {
             range.pad.and_then(|pad| pad.action).map_or(0, |action| offsets[action.as_u32() as usize] + 1)
         };
@@ -119,8 +127,12 @@ impl CallSites {
         let mut counted = if is_relaxed { self.count_distances(action_of, type_bytes) } else { Vec::new() };
         for table in &self.tables {
             printer.define(table.label);
-            // A pad at offset 0 would read as none, so the base is one byte early.
-            put!(printer.text, "\t.byte ", u32::from(RELATIVE), "\n\t.long ", base, "-1-.\n");
+            if has_base {
+                // A pad at offset 0 would read as none, so the base is one byte early.
+                put!(printer.text, "\t.byte ", u32::from(RELATIVE), "\n\t.long ", base, "-1-.\n");
+            } else {
+                put!(printer.text, "\t.byte ", u32::from(OMITTED), '\n');
+            }
             put!(printer.text, "\t.byte ", u32::from(if has_types { INDIRECT } else { OMITTED }), '\n');
             if has_types {
                 print_distance(printer, types_end, counted.pop());
@@ -132,7 +144,7 @@ impl CallSites {
             for (range @ &Range { start, pad }, end) in table.ranges.iter().zip(ends) {
                 put!(printer.text, directive, start, '-', table.start, ',', end, '-', start, ',');
                 match pad.map(|pad| printer.label(LabelKind::Block, pad.block.as_u32())) {
-                    Some(pad) => put!(printer.text, pad, '-', base, "+1"),
+                    Some(pad) => put!(printer.text, pad, '-', base, if has_base { "+1" } else { "" }),
                     None => put!(printer.text, '0'),
                 }
                 put!(printer.text, if is_relaxed { "\n\t.uleb128 " } else { "," }, action_of(range), '\n');
@@ -200,8 +212,8 @@ fn print_types(assembly: &Assembly, text: &mut Text, types: &[Option<Symbol>]) {
         put!(*text, "\t.long ");
         match *ty {
             Some(symbol) => {
-                assembly.refer_to_cell(text, symbol);
-                put!(*text, "-.\n");
+                assembly.directives.distance_to_cell(assembly, text, symbol);
+                put!(*text, '\n');
             }
             None => put!(*text, "0\n"),
         }

@@ -3,7 +3,7 @@
 //! A name is written as it is, or in quotes. One that some assembler cannot read either way is
 //! replaced if the symbol is local, and refused if not.
 
-use crate::elf;
+use crate::{ObjectFormat, elf, macho};
 use cranelift_entity::PrimaryMap;
 use nilas_ir::{Error, Linkage, Module, Result, Symbol};
 use nilas_isa::{Print, Span, Text, put};
@@ -28,7 +28,8 @@ pub(crate) struct Quoted<'a>(pub &'a [&'a str]);
 
 impl Print for Quoted<'_> {
     fn print(self, text: &mut Text) {
-        let is_plain = !self.0[0].starts_with(|first: char| first.is_ascii_digit())
+        let first = self.0.iter().find_map(|part| part.bytes().next());
+        let is_plain = !first.is_some_and(|first| first.is_ascii_digit())
             && self.0.iter().all(|part| part.bytes().all(is_plain));
         let quote = if is_plain { "" } else { "\"" };
         put!(*text, quote);
@@ -47,13 +48,27 @@ pub(crate) fn is_quotable(name: &str) -> bool {
     !name.is_empty() && !name.bytes().any(is_refused)
 }
 
+/// What the format puts before a name, and the rest. LLVM's mark for a name that is to get nothing is kept
+/// only where there is something to get.
+fn split_prefix(name: &str, format: ObjectFormat) -> (&'static str, &str) {
+    match format {
+        ObjectFormat::Elf => ("", name),
+        ObjectFormat::MachO => {
+            name.strip_prefix('\x01').map_or((macho::SYMBOL_PREFIX, name), |rest| ("", rest))
+        }
+    }
+}
+
 /// Why a symbol cannot have this name.
-fn objection(name: &str, sections: &FxHashSet<&str>) -> Option<&'static str> {
+fn objection(name: &str, format: ObjectFormat, sections: &FxHashSet<&str>) -> Option<&'static str> {
+    let (prefix, name) = split_prefix(name, format);
     if !is_quotable(name) {
         Some("it is empty, or has a control character or one of `\" \\ , ; @`")
+    } else if !prefix.is_empty() {
+        None
     } else if name.starts_with('%') || name == "." {
         Some("assemblers read it as a register or as the current address")
-    } else if name.starts_with(elf::LOCAL_PREFIX) {
+    } else if name.starts_with(format.label_prefix()) || name.starts_with(format.private_prefix()) {
         Some("assemblers keep such names for local labels")
     } else if elf::is_standard_section(name) || sections.contains(name) {
         Some("it is the name of a section")
@@ -73,13 +88,13 @@ fn replacement(module: &Module, symbol: Symbol) -> String {
 }
 
 impl Names {
-    pub fn new(module: &Module) -> Result<Names> {
+    pub fn new(module: &Module, format: ObjectFormat) -> Result<Names> {
         let sections = module.symbols().filter_map(|symbol| module[symbol].section.as_deref()).collect();
         let (mut spellings, mut unwritable) = (Text::default(), Vec::new());
         let mut entries = PrimaryMap::with_capacity(module.symbols().len());
         for symbol in module.symbols() {
             let start = spellings.0.len();
-            match spell(&mut spellings, module, symbol, &sections) {
+            match spell(&mut spellings, module, symbol, format, &sections) {
                 Err(error) if module[symbol].linkage == Linkage::Import => unwritable.push((symbol, error)),
                 outcome => outcome?,
             }
@@ -121,20 +136,30 @@ impl Names {
     }
 }
 
-fn spell(text: &mut Text, module: &Module, symbol: Symbol, sections: &FxHashSet<&str>) -> Result<()> {
+fn spell(
+    text: &mut Text,
+    module: &Module,
+    symbol: Symbol,
+    format: ObjectFormat,
+    sections: &FxHashSet<&str>,
+) -> Result<()> {
     let (name, declaration) = (module.name(symbol), &module[symbol]);
     if declaration.linkage == Linkage::Private {
         // The labels that nilas invents have a digit after the prefix.
         if is_quotable(name) && !name.as_bytes()[0].is_ascii_digit() {
-            put!(*text, Quoted(&[elf::LOCAL_PREFIX, name]));
+            put!(*text, Quoted(&[format.private_prefix(), name]));
         } else {
-            put!(*text, elf::LOCAL_PREFIX, symbol.as_u32());
+            put!(*text, format.private_prefix(), symbol.as_u32());
         }
         return Ok(());
     }
-    match objection(name, sections) {
-        None => put!(*text, Quoted(&[name])),
-        Some(_) if declaration.linkage.is_local() => put!(*text, replacement(module, symbol).as_str()),
+    let print = |text: &mut Text, name: &str| {
+        let (prefix, name) = split_prefix(name, format);
+        put!(*text, Quoted(&[prefix, name]))
+    };
+    match objection(name, format, sections) {
+        None => print(text, name),
+        Some(_) if declaration.linkage.is_local() => print(text, &replacement(module, symbol)),
         Some(reason) => {
             let message =
                 format!("the name `{}` cannot be written in assembly: {reason}", name.escape_debug());

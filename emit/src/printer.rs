@@ -1,5 +1,6 @@
 //! The context in which an ISA prints the instructions of one function.
 
+use crate::ObjectFormat;
 use crate::names::Names;
 use nilas_ir::{Error, Module, Position, Symbol};
 use nilas_isa::{Address, Anchor, BlockId, Code, Print, Text, put};
@@ -15,6 +16,7 @@ pub struct Printer<'a> {
     pub module: &'a Module,
     pub function: Symbol,
     pub code: &'a Code,
+    pub format: ObjectFormat,
     pub(crate) names: &'a Names,
     /// The block that the instruction comes from.
     pub(crate) block: BlockId,
@@ -26,6 +28,7 @@ pub struct Printer<'a> {
 /// A label that stays out of the symbol table. It prints with [`put!`].
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct LocalLabel {
+    pub(crate) format: ObjectFormat,
     pub(crate) owner: Symbol,
     pub(crate) kind: LabelKind,
     pub(crate) number: u32,
@@ -41,8 +44,12 @@ pub(crate) enum LabelKind {
     /// A label that the program can take the address of.
     Address = b'a',
     Fresh = b'x',
-    /// Holds the address of the symbol that owns it.
+    /// Data that the object format needs for the symbol that owns it.
     Cell = b'r',
+    /// The start of a function that has a cold part.
+    Entry = b'e',
+    /// A function's call sites, where nothing else can stand before them.
+    CallSites = b's',
     /// Before or after an instruction, for debug information.
     Moment = b'm',
     /// In a debug section.
@@ -52,13 +59,10 @@ pub(crate) enum LabelKind {
 impl Print for LocalLabel {
     #[inline]
     fn print(self, text: &mut Text) {
-        put!(*text, crate::elf::LOCAL_PREFIX, self.owner.as_u32(), char::from(self.kind as u8), self.number);
-    }
-}
-
-impl From<nilas_ir::Label> for LocalLabel {
-    fn from(label: nilas_ir::Label) -> LocalLabel {
-        LocalLabel { owner: label.function, kind: LabelKind::Address, number: label.number }
+        use LabelKind::*;
+        let stands_alone = matches!(self.kind, Pool | Table | Cell | Entry | CallSites);
+        let prefix = if stands_alone { self.format.private_prefix() } else { self.format.label_prefix() };
+        put!(*text, prefix, self.owner.as_u32(), char::from(self.kind as u8), self.number);
     }
 }
 
@@ -83,7 +87,7 @@ impl Printer<'_> {
             Anchor::Symbol(symbol) => return self.symbol(symbol),
             Anchor::Runtime(name) => return put!(self.text, self.code.strings[name].as_str()),
             Anchor::Pool(entry) => self.label(LabelKind::Pool, entry.as_u32()),
-            Anchor::Label(index) => self.code.labels[index as usize].into(),
+            Anchor::Label(index) => LocalLabel::addressed(self.format, self.code.labels[index as usize]),
             Anchor::Table => self.label(LabelKind::Table, self.block.as_u32()),
         };
         put!(self.text, label);
@@ -92,11 +96,13 @@ impl Printer<'_> {
     /// Prints an address as its anchor's name and its offset.
     pub fn symbolic(&mut self, address: Address) {
         self.anchor(address.anchor);
-        match address.offset {
-            0 => {}
-            1.. => put!(self.text, '+', address.offset),
-            _ => put!(self.text, address.offset),
-        }
+        self.offset(address.offset);
+    }
+
+    /// Adds a number to the name that was just printed.
+    #[inline]
+    pub fn offset(&mut self, bytes: i32) {
+        put!(self.text, crate::data::Offset(bytes.into()));
     }
 
     /// Says how far below the CFA the stack pointer is, unless the frame pointer tells where the CFA is.
@@ -135,11 +141,15 @@ impl Printer<'_> {
 
     #[inline]
     pub(crate) fn label(&self, kind: LabelKind, number: u32) -> LocalLabel {
-        LocalLabel { owner: self.function, kind, number }
+        LocalLabel { format: self.format, owner: self.function, kind, number }
     }
 }
 
 impl LocalLabel {
+    pub(crate) fn addressed(format: ObjectFormat, label: nilas_ir::Label) -> LocalLabel {
+        LocalLabel { format, owner: label.function, kind: LabelKind::Address, number: label.number }
+    }
+
     /// With the function's symbol, it tells the label from all others of its kind.
     pub fn number(self) -> u32 {
         self.number

@@ -1,6 +1,6 @@
 //! Decides what kind of section each thing goes in, whatever the object format.
 
-use nilas_ir::{Data, Declaration, Piece};
+use nilas_ir::{Data, Declaration, Linkage, Piece};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Contents {
@@ -95,6 +95,14 @@ fn mergeable(declaration: &Declaration, data: &Data) -> Option<Contents> {
     let is_literal = data.pieces.iter().all(|piece| matches!(piece, Piece::Bytes(_) | Piece::Zeros(_)));
     let fits = matches!(size, 4 | 8 | 16 | 32) && u64::from(declaration.align) <= size;
     (is_literal && fits).then_some(Contents::Constants(size as u32))
+}
+
+/// Whether the linker allocates it. Other symbols of that linkage are defined as weak ones.
+pub(crate) fn is_common(declaration: &Declaration) -> bool {
+    declaration.linkage == Linkage::Common
+        && declaration.section.is_none()
+        && declaration.group.is_none()
+        && Contents::of(declaration) == Contents::Zeroed
 }
 
 pub(crate) fn is_zero(data: &Data) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! Every method prints whole lines, each of which ends with a newline.
 
-use crate::{LocalLabel, Printer};
+use crate::{LocalLabel, ObjectFormat, Printer};
 use nilas_isa::{Code, FrameSlotId, MachineInst, OtherStack, put};
 
 /// When a conditional branch is taken.
@@ -15,6 +15,10 @@ pub enum Sense {
 }
 
 pub trait Syntax: Sync {
+    fn object_format(&self) -> ObjectFormat {
+        ObjectFormat::Elf
+    }
+
     /// Prints any instruction but `ENTRY` and the last one of an `Exit::Branch` block. It may be
     /// asked to print one several times, unless that is `UNIQUE`.
     ///

@@ -71,7 +71,7 @@ pub fn print_asm(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &Mach
             }
             ":uid" => put!(printer.text, statement.uid.as_str()),
             ":comment" => put!(printer.text, syntax.comment()),
-            ":private" => put!(printer.text, crate::elf::LOCAL_PREFIX),
+            ":private" => put!(printer.text, printer.format.label_prefix()),
             _ if statement.print_operand(syntax, printer, name).is_some() => {}
             _ => printer
                 .fail(inst.position, format!("this assembly has no operand that can print as `${{{name}}}`")),
@@ -110,7 +110,7 @@ impl Statement<'_> {
         }
         let &[Operand::Imm(size), ref operands @ ..] = operands else { return None };
         if let (ASM_LABEL_SIZE, &[Operand::Imm(label), ..]) = (size as u8, operands) {
-            put!(printer.text, crate::elf::LOCAL_PREFIX, "goto", self.uid.as_str(), '_', label);
+            put!(printer.text, printer.format.label_prefix(), "goto", self.uid.as_str(), '_', label);
             return Some(());
         }
         let start = printer.text.0.len();

@@ -1,4 +1,5 @@
 // Every kind of constraint and modifier, with values live across the clobbers.
+// elf: Apple's assembler takes `;` for a comment
 // only: aarch64
 // stdout: plain 68
 // stdout: tied 21 early 20

@@ -7,7 +7,7 @@
 #define COMPARE "incl %0; cmpl %1, %0; jl %l[less]; je %l[same]"
 #define UNLESS_ZERO "testl %0, %0; jnz %l[set]"
 #elif defined(__aarch64__)
-#define COMPARE "add %w0, %w0, #1; cmp %w0, %w1; b.lt %l[less]; b.eq %l[same]"
+#define COMPARE "add %w0, %w0, #1\n cmp %w0, %w1\n b.lt %l[less]\n b.eq %l[same]"
 #define UNLESS_ZERO "cbnz %w0, %l[set]"
 #else
 #define COMPARE "addiw %0, %0, 1; blt %0, %1, %l[less]; beq %0, %1, %l[same]"

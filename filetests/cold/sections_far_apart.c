@@ -1,4 +1,5 @@
 // The cold section lies beyond the 128 MiB that an aarch64 `b` reaches, so the linker adds veneers both ways.
+// linux: it needs its flags for the link
 // link: -fuse-ld=lld -Wl,-z,keep-text-section-prefix,--section-start=.text=0x100000,--section-start=.text.unlikely=0x20000000
 #include <stdio.h>
 #define RARE(c) __builtin_expect(!!(c), 0)

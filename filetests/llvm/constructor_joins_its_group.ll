@@ -1,4 +1,5 @@
 ; The constructor of an inline variable is dropped with its COMDAT group, and so must its entry be.
+; elf: Mach-O has no groups
 ; test: compile
 ; check: .section .init_array,"awG",@init_array,shared,comdat
 

@@ -1,4 +1,5 @@
 ; `-fsanitize=function` reads a signature and a type's hash from before the callee.
+; elf: Mach-O has no bytes before a function
 ; test: print
 ; check: prefix
 ; test: run native

@@ -25,9 +25,13 @@ pub struct Source {
     pub text: String,
 }
 
-/// The architectures of all the targets.
+/// The architectures of all the targets that are Linux.
 pub fn arches() -> Vec<String> {
-    Target::all().iter().map(|target| target.architecture().to_string()).collect()
+    Target::all()
+        .iter()
+        .filter(|target| !target.is_apple())
+        .map(|target| target.architecture().to_string())
+        .collect()
 }
 
 pub fn simplifier_passes() -> Vec<String> {

@@ -107,7 +107,10 @@ pub(crate) fn with_line_numbers(command: &str, source: &str) -> Result<String> {
 /// Assembly without what only describes it.
 pub(crate) fn without_debug_info(assembly: &str) -> Vec<&str> {
     let is_moment = |line: &str| {
-        let numbers = line.strip_prefix(".L").and_then(|rest| rest.strip_suffix(':')?.split_once('m'));
+        let numbers = line
+            .trim_start_matches('.')
+            .strip_prefix('L')
+            .and_then(|rest| rest.strip_suffix(':')?.split_once('m'));
         numbers.is_some_and(|(function, moment)| {
             function.parse::<u32>().is_ok() && moment.parse::<u32>().is_ok()
         })
@@ -116,9 +119,12 @@ pub(crate) fn without_debug_info(assembly: &str) -> Vec<&str> {
     for line in assembly.lines() {
         let directive = line.split_whitespace().next().unwrap_or_default();
         if matches!(directive, ".section" | ".text" | ".data" | ".bss") {
-            is_debug = line.contains(".section .debug_");
+            is_debug = line.contains(".section .debug_") || line.contains(".section __DWARF,");
             lines.extend((!is_debug && std::mem::replace(&mut section, line) != line).then_some(line));
-        } else if !is_debug && !matches!(directive, ".loc" | ".file") && !is_moment(line) {
+        } else if !is_debug
+            && !matches!(directive, ".loc" | ".file" | ".subsections_via_symbols")
+            && !is_moment(line)
+        {
             lines.push(line);
         }
     }

@@ -11,6 +11,10 @@ pub struct Directives {
     /// The `run:` lines.
     pub calls: Vec<String>,
     pub only: Option<String>,
+    /// It cannot be built for macOS.
+    pub needs_elf: bool,
+    /// It cannot run there.
+    pub needs_linux: bool,
     pub link_flags: Vec<String>,
     pub stdout: Option<Vec<u8>>,
     pub ending: Ending,
@@ -83,6 +87,8 @@ impl Directives {
             "test" => self.add_test(rest)?,
             "run" => self.calls.push(rest.trim().to_string()),
             "only" => self.only = Some(rest.trim().to_string()),
+            "elf" => self.needs_elf = true,
+            "linux" => self.needs_linux = true,
             "link" => self.link_flags.extend(rest.split_whitespace().map(String::from)),
             "stdout" => self.stdout.get_or_insert_default().extend(rest.bytes().chain([b'\n'])),
             "exit" if rest == "trap" => self.ending = Ending::Trap,

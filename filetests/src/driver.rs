@@ -8,7 +8,7 @@ use crate::compiler::{Build, compile};
 use anyhow::{Context, Result, bail};
 use nilas::interp::Datum;
 use nilas::ir::{Access, Data, FunctionBuilder, Linkage, Module, Piece, Place, Signature, Symbol, Type};
-use nilas_toolchain::{Tool, Toolchain, work_folder};
+use nilas_toolchain::{APPLE, Tool, Toolchain, work_folder};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -51,7 +51,8 @@ impl Driver {
 
     /// `linker` names the code under test.
     pub fn run(&self, calls: &[Call], linker: Tool, program: &Path) -> Result<Transcript> {
-        linker.args(&self.objects).arg("-Wl,--wrap=main").writing(program).run()?;
+        let entry = if self.toolchain.arch == APPLE { "-Wl,-e,___wrap_main" } else { "-Wl,--wrap=main" };
+        linker.args(&self.objects).arg(entry).writing(program).run()?;
         let replies = program.with_extension("outcomes");
         let command = self.toolchain.program(program).arg(&self.requests).arg(&replies);
         let (stdout, bytes) = (command.run()?, fs::read(replies)?);

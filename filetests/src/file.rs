@@ -62,6 +62,7 @@ impl TestFile {
             directives.tests.push(Test::default());
         }
         directives.is_native |= peer.is_some() || source.is_c();
+        directives.needs_elf |= source.stated_arch().is_some();
         directives.only = directives.only.or_else(|| source.stated_arch());
         Ok(TestFile { path: path.to_path_buf(), folder, directives, peer, source })
     }

@@ -1,5 +1,6 @@
 //! Runs filetests, whose format `README.md` describes, and generates more of them from seeds.
 
+mod apple;
 mod calls;
 mod compiler;
 mod debugger;

@@ -11,7 +11,7 @@ use crate::file::{RUN_LEVELS, TestFile};
 use anyhow::{Context, Result, bail, ensure};
 use nilas::interp::Stop;
 use nilas::ir::Module;
-use nilas_toolchain::{Tool, Toolchain};
+use nilas_toolchain::{APPLE, Tool, Toolchain};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
@@ -120,8 +120,10 @@ impl Expectation {
             let flags = &file.directives.link_flags;
             let wants_lld = flags.iter().any(|flag| flag == "-fuse-ld=lld");
             let linker = if wants_lld { toolchain.gcc_with_lld() } else { toolchain.gcc() };
-            let linker = linker.arg(&assembly).args(&peer).args(flags);
-            let linker = linker.args(["-lm", "-pthread"]);
+            let mut linker = linker.arg(&assembly).args(&peer);
+            if toolchain.arch != APPLE {
+                linker = linker.args(flags).args(["-lm", "-pthread"]);
+            }
             let origin = || format!("{} -o {}", source.command(build), assembly.display());
             if let Some(driver) = &driver {
                 let found = driver.run(&self.calls, linker.clone(), &assembly.with_extension("driver"));
@@ -187,7 +189,7 @@ fn interpret_main(module: &Module) -> Result<Behaviour, Stop> {
 fn peer_object(file: &TestFile, toolchain: &Toolchain) -> Result<Option<PathBuf>> {
     let Some(peer) = &file.peer else { return Ok(None) };
     let object = file.folder.join(format!("peer-{}.o", toolchain.arch));
-    toolchain.gcc().args(["-O2", "-funwind-tables", "-c"]).arg(peer).writing(&object).run()?;
+    toolchain.gcc().args(["-O2", "-fasynchronous-unwind-tables", "-c"]).arg(peer).writing(&object).run()?;
     Ok(Some(object))
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use libtest_mimic::{Arguments, Trial};
 use nilas_filetests::{Generator, TestFile, arches, paths, report};
+use nilas_toolchain::APPLE;
 
 /// How many seeds of each generator run. `cargo xtask fuzz` runs more.
 const SEEDS: [(Generator, u64); 5] = [
@@ -17,9 +18,16 @@ const SEEDS: [(Generator, u64); 5] = [
 /// after a move between slots that borrows a register.
 const DEBUGGER_SEEDS: [u64; 4] = [920003, 920004, 920005, 930007];
 
+/// How many times the calls of macOS's ABI are held against clang's.
+const APPLE_SEEDS: u64 = 3;
+
 fn main() -> Result<()> {
     let mut trials = Vec::new();
     for path in paths()? {
+        // A file that does not load fails below.
+        if let Ok(Some(file)) = TestFile::load(&path).and_then(TestFile::for_apple) {
+            trials.push(trial(format!("apple/{}", TestFile::name(&path)), move || file.check_on_apple()));
+        }
         trials.push(trial(TestFile::name(&path), move || TestFile::load(&path)?.check()));
     }
     for (generator, count) in SEEDS {
@@ -29,6 +37,13 @@ fn main() -> Result<()> {
         {
             trials.push(trial(format!("generated/{generator}-{arch}-{seed}"), move || {
                 generator.check(seed, &arch)
+            }));
+        }
+    }
+    for generator in [Generator::AbiMach, Generator::AbiLlvm] {
+        for seed in 1..=APPLE_SEEDS {
+            trials.push(trial(format!("generated/{generator}-{APPLE}-{seed}"), move || {
+                generator.check(seed, APPLE)
             }));
         }
     }

@@ -4,3 +4,6 @@ mod cursor;
 pub mod llvm;
 pub mod qbe;
 mod reading;
+mod system;
+
+pub use system::System;

@@ -1,6 +1,6 @@
 //! Turns an ISA's instruction table into ISLE constructors and printable templates.
 
-use nilas_isa::{Short, Field, Hole, Row};
+use nilas_isa::{Field, Hole, Row, Short};
 
 pub fn isle(rows: &[Row]) -> String {
     let declare = |row: &Row| {

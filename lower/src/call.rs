@@ -160,8 +160,8 @@ fn pass_arguments<'a>(selector: &mut impl Select<'a>, call: Value, arguments: &A
     let args = &selector.function.operands(call)[1..];
     let mut sources = copy_sources(selector, call, area).into_iter();
     selector.tables.operands.clear();
-    for ((&arg, &param), &location) in args.iter().zip(&signature.params).zip(&arguments.locations) {
-        let place = match location {
+    for (index, (&arg, &param)) in args.iter().zip(&signature.params).enumerate() {
+        let place = match arguments.locations[index] {
             Location::Reg(reg) => {
                 let vreg = widened(selector, arg, param);
                 selector.tables.operands.push(Operand::fixed(vreg, Role::Use, reg));
@@ -176,7 +176,7 @@ fn pass_arguments<'a>(selector: &mut impl Select<'a>, call: Value, arguments: &A
             }
             Passing::SignExtend | Passing::ZeroExtend if param.ty.bits() < 32 => {
                 let reg = widened(selector, arg, param);
-                selector.store_to(Type::I32, reg, place);
+                selector.store_to(if index < arguments.packed { param.ty } else { Type::I32 }, reg, place);
             }
             _ => selector.store_value(arg, place),
         }

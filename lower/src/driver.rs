@@ -181,7 +181,7 @@ fn select_inst<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
             selector.bind(value, nilas_isa::VReg::new(first.index() + inst.attribute as usize));
             Some(())
         }
-        Op::ThreadLocal if selector.module.runtime.forbids_runtime_calls => {
+        Op::ThreadLocal if selector.module.runtime.forbids_runtime_calls && !selector.module.is_program => {
             return thread_local_inline(selector, value);
         }
         Op::GetPinned | Op::SetPinned => return selector.access_pinned(value),

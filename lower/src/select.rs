@@ -1,7 +1,7 @@
 //! What an ISA supplies for lowering.
 
 use crate::{AsmDialect, Lowering, Mem, UpperBits, legalize};
-use nilas_ir::{FunctionInfo, Result, Type, Value};
+use nilas_ir::{FunctionInfo, Module, Result, Type, Value};
 use nilas_isa::{Code, Convention, Machine, VReg};
 use std::ops::DerefMut;
 
@@ -9,6 +9,9 @@ pub trait InstructionSet: Sync {
     fn machine(&self) -> &'static Machine;
 
     fn convention(&self) -> &'static Convention;
+
+    /// Holds a module to the system's rules, before any of it is legalised.
+    fn adapt(&self, _: &mut Module) {}
 
     fn asm_dialect(&self) -> &'static AsmDialect;
 

@@ -48,6 +48,7 @@ impl Target for Bare {
                 save_areas: None,
                 overflow_closes_area: false,
                 aligns_register_pairs: false,
+                aligns_floats_as_members: false,
             },
         }
     }

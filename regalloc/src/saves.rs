@@ -29,9 +29,7 @@ impl ExtraSaves {
             for operand in code.operands_of(inst) {
                 match *operand {
                     Operand::Clobbers(regs) => changed |= regs,
-                    Operand::Reg(it) if !it.role.is_use() => {
-                        changed |= it.reg.into()
-                    }
+                    Operand::Reg(it) if !it.role.is_use() => changed |= it.reg.into(),
                     _ => {}
                 }
             }

@@ -173,7 +173,7 @@ impl Webs {
         for edge in code.edges.iter().filter(|edge| !edge.args.is_empty()) {
             for (&arg, &param) in code.args_of(edge).iter().zip(code.params_of(edge.target)) {
                 let may_join = code.vregs[arg].origin == Origin::Defined && !liveness.value(arg).is_stored;
- if arg != param && may_join {
+                if arg != param && may_join {
                     self.pair(arg, param, edge.frequency);
                 }
             }

@@ -3,6 +3,10 @@
 //! It alone knows what Debian calls them. A tool that is missing, fails or hangs is an error that
 //! quotes its command line.
 
+mod apple;
+
+pub use apple::APPLE;
+
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -43,7 +47,7 @@ pub fn packages() -> Vec<String> {
     packages
 }
 
-/// The tools for one architecture, native or foreign.
+/// The tools for one architecture, native or foreign, or for [`APPLE`].
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Toolchain {
     pub arch: String,
@@ -58,8 +62,11 @@ impl Toolchain {
         format!("{}-unknown-linux-gnu", self.arch)
     }
 
-    /// It assembles with GNU as, and links with ld.bfd.
+    /// It assembles with GNU as, and links with ld.bfd. For [`APPLE`], clang and ld64.lld stand in.
     pub fn gcc(&self) -> Tool {
+        if self.arch == APPLE {
+            return apple::clang_with_linker();
+        }
         Tool::new(format!("{}-linux-gnu-gcc", self.arch)).arg("-Wno-psabi")
     }
 
@@ -68,6 +75,9 @@ impl Toolchain {
     }
 
     pub fn clang(&self) -> Tool {
+        if self.arch == APPLE {
+            return apple::clang();
+        }
         Tool::llvm("clang").arg(format!("--target={}-linux-gnu", self.arch))
     }
 
@@ -78,6 +88,9 @@ impl Toolchain {
 
     /// Runs a program built for this architecture.
     pub fn program(&self, path: &Path) -> Tool {
+        if self.arch == APPLE {
+            return apple::loader().arg(path);
+        }
         if self.arch == HOST {
             return Tool::new(path);
         }

@@ -1,7 +1,7 @@
 //! Bytes of a debug section, with holes that the assembler fills.
 
 use crate::printer::LabelKind;
-use crate::{Assembly, LocalLabel, data};
+use crate::{Assembly, LocalLabel, ObjectFormat, data};
 use gimli::constants::{DW_LLE_offset_pair, DW_LLE_start_end, DW_RLE_offset_pair, DW_RLE_start_end};
 use nilas_ir::Symbol;
 use nilas_isa::{Print, Text, put};
@@ -25,7 +25,7 @@ pub enum Hole {
     /// Defines a label, and takes no room.
     Define(Target),
     /// Four bytes: a label's offset in its section.
-    Offset(Target),
+    Offset(DebugSection, Target),
     /// Four bytes: an entry's offset in the unit.
     Entry(Target),
     /// Eight bytes.
@@ -40,6 +40,27 @@ pub enum Hole {
     },
     Symbol(Symbol),
     ThreadLocal(Symbol),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DebugSection {
+    Info,
+    Abbreviations,
+    Lines,
+    LocationLists,
+    RangeLists,
+}
+
+impl DebugSection {
+    /// What follows `.debug_`.
+    pub fn name(self) -> &'static str {
+        ["info", "abbrev", "line", "loclists", "rnglists"][self as usize]
+    }
+
+    /// Defined only where offsets are counted from it.
+    pub fn start(self) -> Target {
+        Target::Numbered("section", self as u32)
+    }
 }
 
 /// A label in a debug section.
@@ -163,7 +184,7 @@ impl Chunk {
     /// Appends an expression, after its size.
     #[inline]
     pub fn expression(&mut self, expression: &Chunk) {
-        let size = |(_, hole): &(u32, Hole)| if matches!(hole, Hole::Offset(_)) { 4 } else { 8 };
+        let size = |(_, hole): &(u32, Hole)| if matches!(hole, Hole::Offset(..)) { 4 } else { 8 };
         self.unsigned((expression.bytes.len() + expression.holes.iter().map(size).sum::<usize>()) as u64);
         self.append(expression);
     }
@@ -200,15 +221,21 @@ impl Chunk {
     /// Its labels in code and its local targets are those of `function`.
     pub fn print(&self, assembly: &Assembly, function: Symbol, text: &mut Text) {
         let mut done = 0;
-        let code = |edge| InCode(function, edge);
+        let code = |edge: Edge| InCode(code_label(assembly.format, function, edge.label), edge);
+        let label = |target| InDebug { format: assembly.format, function, target };
         for &(at, hole) in &self.holes {
             data::string(text, &self.bytes[done..at as usize]);
             done = at as usize;
             match hole {
-                Hole::Define(target) => put!(*text, InDebug(function, target), ":\n"),
-                Hole::Offset(target) => put!(*text, "\t.long ", InDebug(function, target), '\n'),
+                Hole::Define(target) => put!(*text, label(target), ":\n"),
+                Hole::Offset(_, target) if assembly.format.relocates_debug_offsets() => {
+                    put!(*text, "\t.long ", label(target), '\n')
+                }
+                Hole::Offset(section, target) => {
+                    put!(*text, "\t.long ", label(target), '-', label(section.start()), '\n')
+                }
                 Hole::Entry(target) => {
-                    put!(*text, "\t.long ", InDebug(function, target), '-', InDebug(function, UNIT), '\n')
+                    put!(*text, "\t.long ", label(target), '-', label(UNIT), '\n')
                 }
                 Hole::Address(edge) => put!(*text, "\t.quad ", code(edge), '\n'),
                 Hole::Length(start, end) => put!(*text, "\t.long ", code(end), '-', code(start), '\n'),
@@ -240,30 +267,35 @@ impl Chunk {
 /// The start of the compile unit.
 pub const UNIT: Target = Target::Named("unit");
 
-pub fn code_label(function: Symbol, number: u32) -> LocalLabel {
-    LocalLabel { owner: function, kind: LabelKind::Moment, number }
+pub fn code_label(format: ObjectFormat, function: Symbol, number: u32) -> LocalLabel {
+    LocalLabel { format, owner: function, kind: LabelKind::Moment, number }
 }
 
-struct InCode(Symbol, Edge);
+struct InCode(LocalLabel, Edge);
 
 impl Print for InCode {
     #[inline]
     fn print(self, text: &mut Text) {
-        put!(*text, code_label(self.0, self.1.label), if self.1.is_before { "-1" } else { "" });
+        put!(*text, self.0, if self.1.is_before { "-1" } else { "" });
     }
 }
 
-pub struct InDebug(pub Symbol, pub Target);
+pub struct InDebug {
+    pub format: ObjectFormat,
+    pub function: Symbol,
+    pub target: Target,
+}
 
 impl Print for InDebug {
     #[inline]
     fn print(self, text: &mut Text) {
+        let InDebug { format, function, target } = self;
         // As with all the labels that nilas invents, a digit follows the prefix.
-        match self.1 {
-            Target::Named(name) => put!(*text, crate::elf::LOCAL_PREFIX, '0', name),
-            Target::Numbered(name, number) => put!(*text, crate::elf::LOCAL_PREFIX, number, name),
+        match target {
+            Target::Named(name) => put!(*text, format.label_prefix(), '0', name),
+            Target::Numbered(name, number) => put!(*text, format.label_prefix(), number, name),
             Target::Local(number) => {
-                put!(*text, LocalLabel { owner: self.0, kind: LabelKind::Debug, number })
+                put!(*text, LocalLabel { format, owner: function, kind: LabelKind::Debug, number })
             }
         }
     }

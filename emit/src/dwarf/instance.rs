@@ -1,14 +1,14 @@
 //! The entries for one part of a function: its scopes, its variables and their location lists.
 
+use super::chunk::DebugSection::{Info, LocationLists, RangeLists};
 use super::chunk::{Chunk, Edge, Hole, LOCATION_CODES, Moment, RANGE_CODES, Target};
 use super::entries::{Attr, Shape};
 use super::locate::Locator;
 use super::scopes::{self, Node};
 use super::timeline::Timeline;
 use super::types::{open_modules, stripped};
-use super::unit::{INFO, LOCATION_LISTS, RANGE_LISTS, abstract_entry, function_entry};
+use super::unit::{abstract_entry, function_entry};
 use super::{Listing, Subject, calls};
-use crate::elf;
 use crate::section::Section;
 use gimli::constants::*;
 use nilas_ir::Symbol;
@@ -73,14 +73,14 @@ impl Sections {
 
     pub fn print(self, Subject { assembly, unit, symbol, .. }: Subject, text: &mut Text) {
         for (section, chunk) in
-            [(INFO, &self.info), (LOCATION_LISTS, &self.locations), (RANGE_LISTS, &self.ranges)]
+            [(Info, &self.info), (LocationLists, &self.locations), (RangeLists, &self.ranges)]
         {
             if !chunk.is_empty() {
-                elf::enter_debug(text, section);
+                assembly.directives.enter_debug(text, section.name());
                 chunk.print(assembly, symbol, text);
             }
         }
-        assembly.sections.enter(text, Section::TEXT);
+        assembly.directives.enter(text, Section::TEXT);
         let mut mentions = unit.mentions();
         mentions.parts.insert(symbol, self.parts);
         mentions.inlined.extend(self.inlined);
@@ -211,7 +211,7 @@ impl Instance<'_> {
             self.sections.ranges.list_entry(self.subject.assembly, RANGE_CODES, base, edges);
         }
         self.sections.ranges.byte(DW_RLE_end_of_list.0);
-        values.push(Attr::Hole(Hole::Offset(list)));
+        values.push(Attr::Hole(Hole::Offset(RangeLists, list)));
         self.sections.info.entry(shapes[1], &values);
     }
 
@@ -257,7 +257,7 @@ impl Instance<'_> {
         let [fixed, listed] = match *whereabouts {
             Whereabouts::Nowhere => [Attr::Absent, Attr::Absent],
             Whereabouts::Fixed => [Attr::Expression(&self.expression), Attr::Absent],
-            Whereabouts::Listed(list) => [Attr::Absent, Attr::Hole(Hole::Offset(list))],
+            Whereabouts::Listed(list) => [Attr::Absent, Attr::Hole(Hole::Offset(LocationLists, list))],
         };
         self.sections.info.entry(shape, &[name, file, line, ty, fixed, listed]);
     }

@@ -7,7 +7,7 @@ use nilas_isa::{Opcode, Text, put};
 
 /// `labels` says which are needed, before and after each instruction.
 pub fn splice(
-    Subject { unit, symbol, tracker, code, .. }: Subject,
+    Subject { assembly, unit, symbol, tracker, code, .. }: Subject,
     listing: &Listing,
     labels: &[bool],
     text: &mut Text,
@@ -25,7 +25,7 @@ pub fn splice(
         let (from, to) = (printed.text.start - start, printed.text.end - start);
         let define = |text: &mut Text, label: usize| {
             if labels[label] {
-                put!(*text, code_label(symbol, label as u32), ":\n");
+                put!(*text, code_label(assembly.format, symbol, label as u32), ":\n");
             }
         };
         put!(*text, &plain[done..from]);

@@ -3,7 +3,7 @@
 //! A number on DWARF's stack has 64 bits, and those above its type's width mean nothing. Debuggers
 //! disagree on whether it is signed, so no operation here depends on that.
 
-use super::chunk::{Chunk, Hole, Moment, Target};
+use super::chunk::{Chunk, DebugSection, Hole, Moment, Target};
 use super::holdings::Place;
 use super::places::arrival;
 use super::timeline::Timeline;
@@ -162,7 +162,8 @@ impl<'a> Locator<'a> {
             Form::Boxed(_) => {
                 self.boxes.push(id);
                 self.op(DW_OP_implicit_pointer);
-                self.out.hole(Hole::Offset(Target::Local(self.first_box_label + id.as_u32())));
+                let entry = Target::Local(self.first_box_label + id.as_u32());
+                self.out.hole(Hole::Offset(DebugSection::Info, entry));
                 self.out.signed(0);
             }
             Form::Number([low, high]) if ty.is_float() || ty.bits() > 64 => {

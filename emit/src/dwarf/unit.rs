@@ -1,9 +1,10 @@
 //! What surrounds the functions: the unit's header and types, and at the end whatever they referred to.
 
+use super::chunk::DebugSection::{self, Abbreviations, Info, Lines, LocationLists, RangeLists};
 use super::chunk::{Chunk, Edge, Hole, InDebug, Target, UNIT, code_label};
 use super::entries::{Attr, Shape, abbreviations};
 use super::types::{Types, open_modules};
-use crate::{Assembly, elf};
+use crate::Assembly;
 use cranelift_entity::SecondaryMap;
 use gimli::constants::*;
 use nilas_ir::debug::{FileId, Language, ProvenanceId, ScopeId, ScopeKind, Source};
@@ -19,10 +20,6 @@ const ADDRESS_BYTES: u8 = 8;
 const ABBREVIATIONS: Target = Target::Named("abbreviations");
 const LINES: Target = Target::Named("lines");
 const RANGES: Target = Target::Named("ranges");
-
-pub const INFO: &str = "info";
-pub const LOCATION_LISTS: &str = "loclists";
-pub const RANGE_LISTS: &str = "rnglists";
 
 pub struct Unit {
     /// The assembler then describes the unit itself.
@@ -99,14 +96,21 @@ impl Unit {
         if self.has_only_lines {
             return;
         }
+        let label = |target| label(assembly, target);
+        if !assembly.format.relocates_debug_offsets() {
+            for section in [Info, Abbreviations, Lines, LocationLists, RangeLists] {
+                enter(assembly, text, section);
+                put!(*text, label(section.start()), ":\n");
+            }
+        }
         let mut lists = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
         lists.bytes.extend([ADDRESS_BYTES, 0, 0, 0, 0, 0]);
-        for (section, head) in [(LOCATION_LISTS, &lists), (RANGE_LISTS, &lists), (INFO, &self.head)] {
-            elf::enter_debug(text, section);
-            if section == INFO {
+        for (section, head) in [(LocationLists, &lists), (RangeLists, &lists), (Info, &self.head)] {
+            enter(assembly, text, section);
+            if section == Info {
                 put!(*text, label(UNIT), ":\n");
             }
-            put!(*text, "\t.long ", label(Target::Named(section)), "-.-4\n");
+            put!(*text, "\t.long ", label(end_of(section)), "-.-4\n");
             print(head, assembly, text);
         }
         print(&self.types.entries, assembly, text);
@@ -117,16 +121,16 @@ impl Unit {
         if self.has_only_lines {
             return;
         }
-        let mentions = self.mentions();
-        elf::enter_debug(text, INFO);
+        let (mentions, label) = (self.mentions(), |target| label(assembly, target));
+        enter(assembly, text, Info);
         print(&self.last_entries(assembly, &mentions), assembly, text);
-        put!(*text, label(Target::Named(INFO)), ":\n");
+        put!(*text, label(end_of(Info)), ":\n");
 
-        elf::enter_debug(text, RANGE_LISTS);
+        enter(assembly, text, RangeLists);
         put!(*text, label(RANGES), ":\n");
         for (&function, parts) in &mentions.parts {
             for part in parts {
-                let [start, end] = part.map(|edge| code_label(function, edge.label));
+                let [start, end] = part.map(|edge| code_label(assembly.format, function, edge.label));
                 if assembly.syntax.is_relaxed_by_linker() {
                     put!(*text, "\t.byte ", DW_RLE_start_end.0, "\n\t.quad ", start, ',', end, '\n');
                 } else {
@@ -135,11 +139,11 @@ impl Unit {
                 }
             }
         }
-        put!(*text, "\t.byte ", DW_RLE_end_of_list.0, '\n', label(Target::Named(RANGE_LISTS)), ":\n");
+        put!(*text, "\t.byte ", DW_RLE_end_of_list.0, '\n', label(end_of(RangeLists)), ":\n");
         for (section, start) in
-            [(LOCATION_LISTS, Target::Named(LOCATION_LISTS)), ("line", LINES), ("abbrev", ABBREVIATIONS)]
+            [(LocationLists, end_of(LocationLists)), (Lines, LINES), (Abbreviations, ABBREVIATIONS)]
         {
-            elf::enter_debug(text, section);
+            enter(assembly, text, section);
             put!(*text, label(start), ":\n");
         }
         print(&abbreviations(), assembly, text);
@@ -226,8 +230,8 @@ fn head(source: &Source) -> Option<Chunk> {
     };
     let mut head = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
     head.bytes.extend([DW_UT_compile.0, ADDRESS_BYTES]);
-    head.hole(Hole::Offset(ABBREVIATIONS));
-    let [lines, ranges] = [LINES, RANGES].map(|target| Attr::Hole(Hole::Offset(target)));
+    head.hole(Hole::Offset(Abbreviations, ABBREVIATIONS));
+    let [lines, ranges] = [Hole::Offset(Lines, LINES), Hole::Offset(RangeLists, RANGES)].map(Attr::Hole);
     let (producer, language) = (Attr::Text(PRODUCER), Attr::Unsigned(language.0.into()));
     head.entry(
         Shape::Unit,
@@ -237,8 +241,16 @@ fn head(source: &Source) -> Option<Chunk> {
 }
 
 /// For labels and chunks that belong to no function.
-fn label(target: Target) -> InDebug {
-    InDebug(Symbol::from_u32(0), target)
+fn label(assembly: &Assembly, target: Target) -> InDebug {
+    InDebug { format: assembly.format, function: Symbol::from_u32(0), target }
+}
+
+fn end_of(section: DebugSection) -> Target {
+    Target::Named(section.name())
+}
+
+fn enter(assembly: &Assembly, text: &mut Text, section: DebugSection) {
+    assembly.directives.enter_debug(text, section.name());
 }
 
 fn print(chunk: &Chunk, assembly: &Assembly, text: &mut Text) {

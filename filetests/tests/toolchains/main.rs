@@ -9,8 +9,10 @@ const EXPECTED: &str = "overflow\nrare\n84 2.5 17 8 9 1 1\n";
 
 #[test]
 fn every_assembler_and_linker_takes_the_output() -> Result<()> {
-    for (&target, has_own_sections) in
-        Target::all().iter().flat_map(|target| [(target, false), (target, true)])
+    for (&target, has_own_sections) in Target::all()
+        .iter()
+        .filter(|target| !target.is_apple())
+        .flat_map(|target| [(target, false), (target, true)])
     {
         let (toolchain, folder) = (Toolchain::new(target.architecture()), work_folder("toolchains")?);
         let (function_sections, data_sections) = (has_own_sections, has_own_sections);

@@ -6,6 +6,7 @@
 use super::cursor::{fail, refuse};
 use super::names::Name;
 use super::types::{Shape, Ty, Types};
+use crate::System;
 use nilas_ir::{Effects, Param, Passing, Position, Region, Result, Signature, Type};
 use smallvec::SmallVec;
 
@@ -72,12 +73,19 @@ impl Prototype<'_> {
     }
 
     #[inline]
-    pub fn signature(&self, types: &Types, arch: Option<Arch>) -> Result<Signature> {
+    pub fn signature(&self, types: &Types, arch: Option<Arch>, system: System) -> Result<Signature> {
         let mut signature = Signature::default();
         for (index, &param) in self.params.iter().enumerate() {
             let first = signature.params.len();
             if param.ty.mach() != Type::VOID {
                 signature.params.push(scalar(param, types)?);
+                // It travels as an `f32`, which would push what follows two bytes further.
+                if param.ty == Ty::HALF
+                    && system == System::Apple
+                    && overflows_float_registers(&signature.params)
+                {
+                    return refuse(param.position, "passing a `half` on the stack");
+                }
             } else {
                 signature.params.extend(leaves(param, types)?);
                 place_compound(param, &mut signature.params, first, types, arch)?;

@@ -22,6 +22,7 @@ mod types;
 
 pub use refusals::check_features;
 
+use crate::System;
 use crate::reading::{check_length, in_parallel};
 use abi::{Arch, Prototype};
 use attributes::FunctionAttributes;
@@ -90,6 +91,7 @@ struct Unit<'a> {
     start: Cursor<'a>,
     module: Module,
     arch: Option<Arch>,
+    system: System,
     metadata: Metadata<'a>,
     debug: debug::Index<'a>,
     attribute_groups: Table<'a, Option<FunctionAttributes>>,
@@ -112,6 +114,7 @@ impl<'a> Unit<'a> {
             start,
             module: Module::default(),
             arch: None,
+            system: System::Elf,
             metadata: Metadata { start, nodes: std::mem::take(&mut outline.nodes) },
             debug: debug::Index::default(),
             attribute_groups,
@@ -131,7 +134,7 @@ impl<'a> Unit<'a> {
         let name = cursor.expect_name(b'@')?;
         let found = match name {
             Name::Text(text) if !is_quoted => self.module.find(text),
-            _ => self.module.find(&name.symbol_name(position)?),
+            _ => self.module.find(&name.symbol_name(position, self.system)?),
         };
         match found {
             Some(symbol) => Ok(symbol),

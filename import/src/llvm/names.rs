@@ -1,6 +1,7 @@
 //! Names of values, types, symbols and metadata, and tables that they index.
 
 use super::cursor::unescape_text;
+use crate::System;
 use indexmap::IndexMap;
 use nilas_ir::{Position, Result};
 use rustc_hash::FxBuildHasher;
@@ -14,11 +15,14 @@ pub enum Name<'a> {
 }
 
 impl<'a> Name<'a> {
-    /// What the assembler calls the symbol of this name.
-    pub fn symbol_name(self, position: Position) -> Result<Cow<'a, str>> {
+    /// What Mach calls the symbol of this name.
+    pub fn symbol_name(self, position: Position, system: System) -> Result<Cow<'a, str>> {
         match self {
             Name::Number(number) => Ok(format!("__unnamed_{number}").into()),
-            Name::Text(text) => unescape_text(text.strip_prefix("\\01").unwrap_or(text), position),
+            Name::Text(text) => match text.strip_prefix("\\01") {
+                Some(verbatim) => unescape_text(verbatim, position).map(|name| system.verbatim(name)),
+                None => unescape_text(text, position),
+            },
         }
     }
 

@@ -67,7 +67,8 @@ impl<'a> Unit<'a> {
                 if self.loose_groups.contains(&group) {
                     retain_companion(declaration);
                 } else {
-                    declaration.group = Some(group.symbol_name(start.position())?.into_owned());
+                    declaration.group =
+                        Some(group.symbol_name(start.position(), crate::System::Elf)?.into_owned());
                 }
             }
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}

@@ -9,6 +9,7 @@ use super::names::Name;
 use super::outline::{ItemKind, Outline};
 use super::refusals::{is_refused_flag, is_refused_metadata};
 use super::types::Types;
+use crate::System;
 use nilas_ir::{Position, Result};
 
 impl<'a> Unit<'a> {
@@ -74,6 +75,7 @@ impl<'a> Unit<'a> {
         }
         if self.module.triple.is_none() || triple.contains('-') {
             (self.arch, self.module.triple) = (arch, Some(triple.into()));
+            self.system = System::of_triple(triple);
         }
         Ok(())
     }

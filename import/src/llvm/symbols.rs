@@ -97,7 +97,7 @@ impl<'a> Unit<'a> {
 impl<'a> Reader<'_, 'a> {
     fn declare(&mut self, name: Name<'a>, declaration: Declaration) -> Result<Option<Symbol>> {
         let (module, position) = (&mut self.unit.module, declaration.position);
-        let text = name.symbol_name(position)?;
+        let text = name.symbol_name(position, self.unit.system)?;
         let symbol = match module.find(&text) {
             None => module.declare(text, declaration),
             Some(old) if !name.is_verbatim() && !self.verbatim.contains(&old) => {
@@ -248,7 +248,7 @@ impl<'a> Reader<'_, 'a> {
         let prototype = self.prototype(&mut cursor, result)?;
         let (attributes, personality) = self.function_suffix(&mut cursor, name, &mut declaration)?;
         let refused = if is_definition { attributes.refused } else { attributes.refused_in_calls };
-        let signature = match (prototype.signature(self.types, self.unit.arch), refused) {
+        let signature = match (prototype.signature(self.types, self.unit.arch, self.unit.system), refused) {
             (_, Some(position)) => return refuse_attribute(cursor.moved_to(position)),
             (signature, _) if is_definition => signature?,
             // Only a call of it would need the signature, and that is refused in its turn.
@@ -295,7 +295,7 @@ impl<'a> Reader<'_, 'a> {
                 Some(Shape::Struct { .. }) => Ty::VOID,
                 _ => lane(&prototype.result),
             };
-            self.wanted.extend(library_function(name, &params, result, self.unit.arch));
+            self.wanted.extend(library_function(name, &params, result, self.unit.arch, self.unit.system));
         }
         true
     }

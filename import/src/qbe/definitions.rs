@@ -5,17 +5,20 @@
 use super::library;
 use super::scanner::{Scanner, unescape};
 use super::types::{AbiType, Aggregates, returning};
+use crate::System;
 use crate::reading::refuse;
 use nilas_ir::debug::{FileId, Language, Line, ScopeId};
 use nilas_ir::{
     Data, Declaration, FunctionInfo, Linkage, Module, Op, Piece, Position, Result, Symbol, SymbolKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
 
 const DEFAULT_DATA_ALIGN: u32 = 8;
 
 /// All that the readers of bodies share.
 pub struct Unit<'a> {
+    pub system: System,
     pub module: Module,
     pub aggregates: Aggregates<'a>,
     /// The imports whose calls are operations of Mach.
@@ -45,14 +48,14 @@ struct Prefix<'a> {
     is_exported: bool,
     is_common: bool,
     is_thread_local: bool,
-    section: Option<&'a str>,
+    section: Option<Cow<'a, str>>,
     section_flags: Option<&'a str>,
 }
 
 impl<'a> Unit<'a> {
-    pub fn read(text: &'a str) -> Result<(Unit<'a>, Vec<Header<'a>>)> {
+    pub fn read(text: &'a str, system: System) -> Result<(Unit<'a>, Vec<Header<'a>>)> {
         let (module, aggregates, block_functions, externs, files, file) = Default::default();
-        let mut unit = Unit { module, aggregates, block_functions, externs, files, file };
+        let mut unit = Unit { system, module, aggregates, block_functions, externs, files, file };
         let (mut scanner, mut headers) = (Scanner::new(text), Vec::new());
         while !scanner.is_at_end() {
             if scanner.eat_word("type") {
@@ -107,7 +110,7 @@ impl<'a> Unit<'a> {
                 b"export" => prefix.is_exported = true,
                 b"common" => prefix.is_common = true,
                 b"thread" => prefix.is_thread_local = true,
-                b"section" => prefix.read_section(scanner)?,
+                b"section" => prefix.read_section(scanner, self.system)?,
                 b"data" => return self.data(scanner, &prefix).map(|()| None),
                 b"function" if prefix.is_common || prefix.is_thread_local => {
                     return Err(start.error("only data can be `thread` or `common`"));
@@ -157,7 +160,7 @@ impl<'a> Unit<'a> {
                 scanner.expect(b')')?;
                 break;
             }
-            let ty = self.aggregates.param_type(scanner, params.len())?;
+            let ty = self.aggregates.param_type(scanner, params.len())?.on(self.system);
             params.push((ty, scanner.position()));
             signature.params.push(ty.param());
             scanner.name(b'%')?;
@@ -208,8 +211,8 @@ impl<'a> Unit<'a> {
     /// Reads `$name`.
     pub(super) fn mention(&mut self, scanner: &mut Scanner<'a>) -> Result<Symbol> {
         let position = scanner.position();
-        let name = scanner.name(b'$')?;
-        Ok(self.module.find(name).unwrap_or_else(|| {
+        let name = scanner.global(self.system)?;
+        Ok(self.module.find(&name).unwrap_or_else(|| {
             let import = Declaration::new(SymbolKind::Data(Data::default()), Linkage::Import);
             self.module
                 .declare(name, Declaration { position, is_dso_local: true, ..import })
@@ -234,7 +237,7 @@ impl<'a> Unit<'a> {
         self.module[symbol] = Declaration {
             is_dso_local: true,
             is_kept,
-            section: prefix.section.map(Into::into),
+            section: prefix.section.as_deref().map(Into::into),
             position: at.position(),
             ..Declaration::new(kind, linkage)
         };
@@ -243,8 +246,12 @@ impl<'a> Unit<'a> {
 }
 
 impl<'a> Prefix<'a> {
-    fn read_section(&mut self, scanner: &mut Scanner<'a>) -> Result<()> {
-        self.section = Some(scanner.raw_string()?);
+    fn read_section(&mut self, scanner: &mut Scanner<'a>, system: System) -> Result<()> {
+        let section = self.section.insert(scanner.raw_string()?.into());
+        if system == System::Apple && scanner.peek() == b'"' {
+            // The first string was the segment.
+            *section = format!("{section},{}", scanner.raw_string()?).into();
+        }
         let position = scanner.position();
         self.section_flags = (scanner.peek() == b'"').then(|| scanner.raw_string()).transpose()?;
         match self.section_flags.and_then(|flags| flags.chars().find(|&flag| !"awxT".contains(flag))) {
@@ -255,7 +262,7 @@ impl<'a> Prefix<'a> {
 
     /// Whether its section is this one, or adds a dot and more to its name.
     fn is_in(&self, family: &str) -> bool {
-        let rest = self.section.and_then(|section| section.strip_prefix(family));
+        let rest = self.section.as_deref().and_then(|section| section.strip_prefix(family));
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 }

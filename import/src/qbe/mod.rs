@@ -9,14 +9,20 @@ mod library;
 mod scanner;
 mod types;
 
+use crate::System;
 use crate::reading::{check_length, in_parallel};
 use definitions::Unit;
 use nilas_ir::{Inline, Module, Result, SymbolKind};
 
 /// Reads a module, with its bodies in parallel on the current rayon pool. It does not verify it.
 pub fn read(text: &str) -> Result<Module> {
+    read_for(text, System::Elf)
+}
+
+/// The same for any system. Narrow arguments, quoted names and sections depend on it.
+pub fn read_for(text: &str, system: System) -> Result<Module> {
     check_length(text)?;
-    let (mut unit, headers) = Unit::read(text)?;
+    let (mut unit, headers) = Unit::read(text, system)?;
     let bodies = in_parallel(text, &headers, body::Scratch::default, |scratch, header| {
         body::read(&unit, header, scratch)
     });

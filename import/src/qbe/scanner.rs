@@ -1,8 +1,10 @@
 //! The tokens of QBE's text. Within a body a line break is one.
 
+use crate::System;
 use crate::cursor::{Cursor, Syntax, WORD, classes};
 use memchr::memchr2;
 use nilas_ir::{Error, Position, Result, Type};
+use std::borrow::Cow;
 use std::fmt::Display;
 
 pub type Scanner<'a> = Cursor<'a, Qbe>;
@@ -90,6 +92,14 @@ impl<'a> Scanner<'a> {
         }
         self.resume_at(end);
         Ok(&self.text[start..end])
+    }
+
+    /// Reads `$name`. A name in quotes is the assembler's.
+    #[inline]
+    pub fn global(&mut self, system: System) -> Result<Cow<'a, str>> {
+        let is_quoted = self.rest().starts_with(b"$\"");
+        let name = self.name(b'$')?.into();
+        Ok(if is_quoted { system.verbatim(name) } else { name })
     }
 
     #[cold]

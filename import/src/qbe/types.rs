@@ -1,6 +1,7 @@
 //! Aggregate types, and the types that cross a call.
 
 use super::scanner::Scanner;
+use crate::System;
 use nilas_ir::{Aggregate, Layout, LayoutId, Module, Op, Param, Passing, Position, Result, Shape, Type};
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,11 @@ pub enum AbiType {
         ty: Type,
         extension: Op,
     },
+    /// The same, but on the stack it takes only its own size.
+    Packed {
+        ty: Type,
+        extension: Op,
+    },
     Aggregate(LayoutId),
     Environment,
 }
@@ -26,7 +32,7 @@ impl AbiType {
     pub fn class(self) -> Type {
         match self {
             AbiType::Base(ty) => ty,
-            AbiType::Narrow { .. } => Type::I32,
+            AbiType::Narrow { .. } | AbiType::Packed { .. } => Type::I32,
             AbiType::Aggregate(_) | AbiType::Environment => Type::I64,
         }
     }
@@ -35,7 +41,17 @@ impl AbiType {
         match self {
             AbiType::Aggregate(layout) => Param::c_struct(layout),
             AbiType::Environment => Param { ty: Type::I64, passing: Passing::Environment },
+            AbiType::Packed { ty, extension: Op::Sext } => Param { ty, passing: Passing::SignExtend },
+            AbiType::Packed { ty, .. } => Param { ty, passing: Passing::ZeroExtend },
             _ => self.class().into(),
+        }
+    }
+
+    /// As a parameter or an argument on this system.
+    pub fn on(self, system: System) -> AbiType {
+        match (self, system) {
+            (AbiType::Narrow { ty, extension }, System::Apple) => AbiType::Packed { ty, extension },
+            _ => self,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! AAPCS64, and which operations the rules can select.
 
-use crate::{Aarch64, regs};
+use crate::{Aarch64, apple, regs};
 use nilas_ir::{Access, Flags, FloatCond, Inst, LayoutId, Module, Op, Type, Update};
-use nilas_isa::{Convention, Groups, Reg, RegClass, ResultPointer};
+use nilas_isa::{Convention, Groups, Reg, RegClass, ResultPointer, StackArguments};
 use nilas_lower::legalize::{self, Abi, SaveArea, StructClass, StructPart, VaList};
 use nilas_lower::{AsmDialect, Constraint};
 
@@ -18,12 +18,13 @@ pub static CONVENTION: Convention = Convention {
     result_pointer: ResultPointer::In(regs::X8),
     environment: regs::X9,
     groups: Groups::CloseRegisters,
+    stack: StackArguments::Words,
     float_count: None,
     linker_scratch: regs::LINKER_SCRATCH,
     check_scratch: regs::SCRATCH,
 };
 
-static ABI: Abi = Abi {
+pub static ABI: Abi = Abi {
     classify_argument: classify,
     classify_result: classify,
     int_results: REGISTERS[0].len(),
@@ -38,6 +39,7 @@ static ABI: Abi = Abi {
         ]),
         overflow_closes_area: true,
         aligns_register_pairs: true,
+        aligns_floats_as_members: false,
     },
 };
 
@@ -90,11 +92,14 @@ impl legalize::Target for Aarch64 {
     }
 
     fn stack_secret(&self) -> &'static str {
+        if *self == Aarch64::Apple {
+            return apple::STACK_SECRET;
+        }
         "adrp $0, :got:__stack_chk_guard\n\tldr $0, [$0, :got_lo12:__stack_chk_guard]\n\tldr $0, [$0]"
     }
 
     fn abi(&self) -> &'static Abi {
-        &ABI
+        if *self == Aarch64::Apple { &apple::ABI } else { &ABI }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::frame;
 use crate::immediates::print_sum;
 use crate::operands::{Modifier, Selector, rules};
 use crate::regs::{FAR, Sized};
-use nilas_emit::Printer;
+use nilas_emit::{ObjectFormat, Printer};
 use nilas_ir::{Op, Value};
 use nilas_isa::{Address, Anchor, Frame, Operand, Reg, put};
 use nilas_lower::Mem;
@@ -28,6 +28,34 @@ const MAX_OFFSET_STEPS: usize = 4;
 pub struct Place {
     pub base: Reg,
     pub offset: i64,
+}
+
+/// The part of a symbol's address that an instruction holds.
+#[derive(Clone, Copy)]
+pub enum Relocation {
+    Page,
+    /// Within the page.
+    Offset,
+    /// The same two, of its entry in the GOT.
+    GotPage,
+    GotOffset,
+}
+
+impl Relocation {
+    #[inline]
+    pub fn print(self, printer: &mut Printer, address: Address) {
+        match printer.format {
+            ObjectFormat::Elf => {
+                put!(printer.text, ["", ":lo12:", ":got:", ":got_lo12:"][self as usize]);
+                printer.symbolic(address);
+            }
+            ObjectFormat::MachO => {
+                printer.anchor(address.anchor);
+                put!(printer.text, ["@PAGE", "@PAGEOFF", "@GOTPAGE", "@GOTPAGEOFF"][self as usize]);
+                printer.offset(address.offset);
+            }
+        }
+    }
 }
 
 /// Whether a load or a store of this size holds the offset: scaled in 12 bits, or as it is in 9.
@@ -187,8 +215,8 @@ pub fn print_memory(printer: &mut Printer, operands: &[Operand], size: u8) {
         PRE_INDEXED => put!(printer.text, ", #", address.offset, "]!"),
         POST_INDEXED => put!(printer.text, "], #", address.offset),
         Mem::BASED => {
-            put!(printer.text, ", :lo12:");
-            printer.symbolic(address);
+            put!(printer.text, ", ");
+            Relocation::Offset.print(printer, address);
             put!(printer.text, ']');
         }
         mode => {

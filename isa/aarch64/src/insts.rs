@@ -9,6 +9,7 @@
 //! | `i` | a register or a number, even 0 |
 //! | `o` | the same, shifted or extended as the next field says |
 //! | `c` | a symbol |
+//! | `P`, `L`; `G`, `E` | the page of a symbol and its offset there; the same of its entry in the GOT |
 //! | `n` | memory that is known to be within reach |
 //! | `a`, `p`, `f` | a number as an `Alu`, as a prefetch hint, or as the bits of a double |
 //!
@@ -35,13 +36,12 @@ instructions! {
     // Constants. The first two are printed by code, as the shortest sequence that will do.
     MOV_IMM(Size)   ""                                      { dst: CONSTANT, number: IMM };
     FRAME_ADDRESS   ""                                      { dst: CONSTANT, place: MEM };
-    PAGE            "adrp {dst}, {place:c}"                 { dst: CONSTANT, place: MEM };
-    ADDRESS         "adrp {dst}, {place:c}; add {dst}, {dst}, :lo12:{place:c}" { dst: CONSTANT, place: MEM };
-    LOAD_GOT        "adrp {dst}, :got:{symbol:c}; ldr {dst}, [{dst}, :got_lo12:{symbol:c}]"
-        { dst: CONSTANT, symbol: MEM };
+    PAGE            "adrp {dst}, {place:P}"                 { dst: CONSTANT, place: MEM };
+    ADDRESS         "adrp {dst}, {place:P}; add {dst}, {dst}, {place:L}" { dst: CONSTANT, place: MEM };
+    LOAD_GOT        "adrp {dst}, {symbol:G}; ldr {dst}, [{dst}, {symbol:E}]" { dst: CONSTANT, symbol: MEM };
     FLOAT_ZERO      "movi {dst:Q}, #0"                      { dst: CONSTANT.float() };
     FLOAT_IMM(Size) "fmov {dst}, {bits:f}"                  { dst: CONSTANT.float(), bits: IMM };
-    FLOAT_POOL(Size) "adrp x16, {pool:c}; ldr {dst}, [x16, :lo12:{pool:c}]" { dst: CONSTANT.float(), pool: MEM };
+    FLOAT_POOL(Size) "adrp x16, {pool:P}; ldr {dst}, [x16, {pool:L}]" { dst: CONSTANT.float(), pool: MEM };
 
     // Integer arithmetic. A write of 32 bits clears the upper half.
     MOV(Size)       "mov {dst}, {src}"                      { dst: OUT, src: REG };
@@ -148,7 +148,7 @@ instructions! {
     BRANCH_ZERO(Cond, Size) ""                              { src: REG };
     BRANCH_BIT(Cond) ""                                     { src: REG, bit: IMM };
     JUMP_INDIRECT   "br {target}"                           { target: REG };
-    JUMP_TABLE      "adrp x16, {table:c}; add x16, x16, :lo12:{table:c}; ldrsw x17, [x16, {index}, lsl #2]; \
+    JUMP_TABLE      "adrp x16, {table:P}; add x16, x16, {table:L}; ldrsw x17, [x16, {index}, lsl #2]; \
                      add x16, x16, x17; br x16"             { index: REG, table: MEM };
     CALL            "bl {callee:c}"                         { callee: MEM } CALLS WRITES_FLAGS;
     CALL_INDIRECT   "blr {callee}"                          { callee: REG } CALLS WRITES_FLAGS;
@@ -183,6 +183,9 @@ instructions! {
                      add x0, x0, :tlsdesc_lo12:{symbol:c}; .tlsdesccall {symbol:c}; blr x1; \
                      mrs x1, tpidr_el0; add x0, x1, x0"
         { dst: OUT.at(X0), function: OUT.at(X1), symbol: MEM } CALLS WRITES_FLAGS;
+    /// Mach-O's only way. Its function too keeps every other register.
+    TLS_VARIABLE    "adrp x0, {symbol:c}@TLVPPAGE; ldr x0, [x0, {symbol:c}@TLVPPAGEOFF]; ldr x16, [x0]; blr x16"
+        { dst: OUT.at(X0), symbol: MEM } CALLS WRITES_FLAGS;
 
     // The stack.
     /// Touches every page on the way down.

@@ -1,7 +1,8 @@
-//! The aarch64 target, with the procedure call standard AAPCS64.
+//! The aarch64 target, with the procedure call standard AAPCS64 or Apple's variant of it.
 
 mod abi;
 mod address;
+mod apple;
 mod frame;
 mod immediates;
 mod insts;
@@ -16,11 +17,16 @@ mod syntax;
 #[cfg(feature = "rule-coverage")]
 pub use operands::rules::rule_coverage;
 
-use nilas_ir::{Error, FunctionInfo, Result, Type};
+use nilas_ir::{Error, FunctionInfo, Module, Result, Type};
 use nilas_isa::{Code, Convention, Machine};
 use nilas_lower::{AsmDialect, InstructionSet, Lowering, Processor, legalize};
 
-pub struct Aarch64;
+/// The ISA, on some operating system.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aarch64 {
+    Linux,
+    Apple,
+}
 
 static MACHINE: Machine =
     Machine { registers: regs::FILE, register_names: &regs::NAMES, rows: insts::OPCODES };
@@ -31,7 +37,13 @@ impl InstructionSet for Aarch64 {
     }
 
     fn convention(&self) -> &'static Convention {
-        &abi::CONVENTION
+        if *self == Aarch64::Apple { &apple::CONVENTION } else { &abi::CONVENTION }
+    }
+
+    fn adapt(&self, module: &mut Module) {
+        if *self == Aarch64::Apple {
+            apple::adapt(module);
+        }
     }
 
     fn asm_dialect(&self) -> &'static AsmDialect {
@@ -47,14 +59,14 @@ impl InstructionSet for Aarch64 {
     }
 
     fn legalize_target(&self, _: &FunctionInfo) -> Box<dyn legalize::Target> {
-        Box::new(Aarch64)
+        Box::new(*self)
     }
 
     fn select(&self, lowering: Lowering) -> Result<()> {
         if let Some(inst) = lowering.function().insts.values().find(|inst| inst.ty == Type::F80) {
             return Err(Error::new(inst.position, "this target has no f80"));
         }
-        nilas_lower::select_function(&mut operands::Selector { lowering })
+        nilas_lower::select_function(&mut operands::Selector { lowering, system: *self })
     }
 
     fn polish(&self, code: &mut Code) {

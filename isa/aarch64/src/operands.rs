@@ -1,7 +1,7 @@
 //! The operands of aarch64 instructions, and the Rust that the rules declare.
 
-use crate::immediates;
 use crate::regs::Sized;
+use crate::{Aarch64, immediates};
 use nilas_ir::{FloatCond, IntCond, Op, Type, Update, Value};
 use nilas_isa::{Text, put};
 use nilas_lower::Lowering;
@@ -52,6 +52,13 @@ impl Modifier {
 
 pub struct Selector<'a> {
     pub lowering: Lowering<'a>,
+    pub system: Aarch64,
+}
+
+impl Selector<'_> {
+    fn is_apple(&self) -> Option<()> {
+        (self.system == Aarch64::Apple).then_some(())
+    }
 }
 
 /// Numbers.

@@ -1,9 +1,10 @@
 //! The check of a stack that grows, and calls on another stack.
 
+use crate::address::Relocation;
 use crate::immediates::print_sum;
 use crate::regs::{FAR, SCRATCH, SP, Sized};
 use nilas_emit::Printer;
-use nilas_isa::{Cell, OtherStack, put};
+use nilas_isa::{Address, Anchor, Cell, OtherStack, put};
 
 /// The most instructions that any function here prints.
 pub const LONGEST: u32 = 24;
@@ -17,12 +18,15 @@ pub fn check(printer: &mut Printer, frame_size: i64) {
     put!(printer.text, "\tcmp x17, x16\n\tb.hs 1f\n\tsub x17, sp, x17\n\tstp x17, x30, [sp, #-16]!\n");
     put!(printer.text, "\t.cfi_def_cfa_offset 16\n\t.cfi_offset x30, -8\n");
     // A stub of the linker's might change more registers than the two that are free.
-    let is_near = printer.module[check.grow].is_near();
-    put!(printer.text, if is_near { "\tbl " } else { "\tadrp x16, :got:" });
-    printer.symbol(check.grow);
-    if !is_near {
-        put!(printer.text, "\n\tldr x16, [x16, :got_lo12:");
+    let grow = Address { anchor: Anchor::Symbol(check.grow), offset: 0, mode: 0 };
+    if printer.module[check.grow].is_near() {
+        put!(printer.text, "\tbl ");
         printer.symbol(check.grow);
+    } else {
+        put!(printer.text, "\tadrp x16, ");
+        Relocation::GotPage.print(printer, grow);
+        put!(printer.text, "\n\tldr x16, [x16, ");
+        Relocation::GotOffset.print(printer, grow);
         put!(printer.text, "]\n\tblr x16");
     }
     put!(printer.text, "\n\tldp x17, x30, [sp], #16\n\t.cfi_def_cfa_offset 0\n\t.cfi_restore x30\n1:\n");

@@ -1,11 +1,13 @@
 //! Prints instructions, and says how long they may be.
 
-use crate::address::{Place, print_memory};
+use crate::address::{Place, Relocation, print_memory};
 use crate::immediates::{cost, print_number, print_sum};
 use crate::operands::{Alu, Cond, Modifier, rules::TEMPLATES};
 use crate::regs::{NAMES, SCRATCH, SP, Sized};
 use crate::{Aarch64, frame, insts, stacks};
-use nilas_emit::{BranchLimits, DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
+use nilas_emit::{
+    BranchLimits, DebugInfo, LocalLabel, Locals, ObjectFormat, OperandSyntax, Printer, Sense, Syntax,
+};
 use nilas_ir::Ordering;
 use nilas_isa::{Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, put};
 use std::sync::LazyLock;
@@ -17,6 +19,10 @@ const LONGEST_PROLOGUE: u32 = 32;
 const UNBOUNDED: u32 = 1 << 20;
 
 impl Syntax for Aarch64 {
+    fn object_format(&self) -> ObjectFormat {
+        if *self == Aarch64::Apple { ObjectFormat::MachO } else { ObjectFormat::Elf }
+    }
+
     fn instruction(&self, printer: &mut Printer, inst: &MachineInst) {
         match (inst.opcode, printer.code.operands_of(inst)) {
             (Opcode::MOVE, &[to, from, ..]) => print_move(printer, to, from, inst.size),
@@ -209,6 +215,10 @@ impl OperandSyntax for Aarch64 {
             }
             (Operand::Imm(number), _) => put!(*text, '#', number),
             (Operand::Address(address), Some('c')) => printer.symbolic(address),
+            (Operand::Address(address), Some('P')) => Relocation::Page.print(printer, address),
+            (Operand::Address(address), Some('L')) => Relocation::Offset.print(printer, address),
+            (Operand::Address(address), Some('G')) => Relocation::GotPage.print(printer, address),
+            (Operand::Address(address), Some('E')) => Relocation::GotOffset.print(printer, address),
             (Operand::Address(_) | Operand::Spilled { .. }, Some('n')) => {
                 match Place::of(&printer.code.frame, operands) {
                     Some(place) => place.print(printer),
@@ -281,7 +291,7 @@ impl OperandSyntax for Aarch64 {
     }
 
     fn comment(&self) -> &'static str {
-        "//"
+        if *self == Aarch64::Apple { ";" } else { "//" }
     }
 }
 

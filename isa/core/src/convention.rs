@@ -16,6 +16,7 @@ pub struct Convention {
     /// Where a [`Passing::Environment`] goes.
     pub environment: Reg,
     pub groups: Groups,
+    pub stack: StackArguments,
     /// Where a variadic call says how many float registers it uses.
     pub float_count: Option<Reg>,
     /// What a linker's stub may change on the way to a callee.
@@ -42,6 +43,16 @@ pub enum Groups {
     CloseRegisters,
 }
 
+/// How arguments lie on the stack.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum StackArguments {
+    /// Each starts a new word.
+    Words,
+    /// Apple's way. Named ones take only their own size, and no pair skips a register. Variadic ones
+    /// never take a register, and each starts a new word. A group of floats is aligned as its members.
+    Packed,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Location {
     Reg(Reg),
@@ -60,6 +71,8 @@ pub struct Assignment {
     /// Saturates, so that a caller can refuse what is too large.
     pub stack_bytes: u32,
     pub stack_align: u32,
+    /// How many of the first parameters take no more of the stack than their own size.
+    pub packed: usize,
 }
 
 const WORD: u32 = 8;
@@ -81,16 +94,24 @@ impl Convention {
     pub fn assign_arguments_to(&self, signature: &Signature, registers: [&[Reg]; 2]) -> Assignment {
         let mut assignment = Assignment::default();
         let mut params = signature.params.as_slice();
+        let is_packed = self.stack == StackArguments::Packed;
+        if is_packed {
+            assignment.packed = signature.fixed_params.map_or(params.len(), |count| count as usize);
+        }
         while let [param, ..] = params {
             let mut taken = 1;
+            if is_packed && !assignment.is_packing() {
+                assignment.registers =
+                    [0, 1].map(|class| registers[class].len().max(self.arguments[class].len()));
+            }
             match (param.passing, self.result_pointer) {
                 (Passing::ResultPointer, ResultPointer::In(reg)) => {
                     assignment.locations.push(Location::Reg(reg))
                 }
                 (Passing::Environment, _) => assignment.locations.push(Location::Reg(self.environment)),
                 (Passing::StackCopy { size, align_log2 }, _) => {
-                    assignment.align_stack(1 << align_log2);
-                    assignment.take_stack(size);
+                    assignment.align_stack(WORD.max(1 << align_log2));
+                    assignment.take_stack(size.saturating_add(WORD - 1) / WORD * WORD);
                 }
                 (Passing::Group { count, align_log2 }, _) => {
                     taken = usize::from(count).clamp(1, params.len());
@@ -126,7 +147,8 @@ impl Convention {
     fn assign_group(&self, assignment: &mut Assignment, members: &[Param], align: u32) {
         let first_class = RegClass::of(members[0].ty) as usize;
         let closes = self.groups == Groups::CloseRegisters;
-        if closes && align >= 16 && first_class == RegClass::Int as usize {
+        let is_int = first_class == RegClass::Int as usize;
+        if closes && align >= 16 && is_int && !assignment.is_packing() {
             assignment.registers[first_class] = assignment.registers[first_class].next_multiple_of(2);
         }
         let fits = [RegClass::Int, RegClass::Float].into_iter().all(|class| {
@@ -140,7 +162,8 @@ impl Convention {
         if closes {
             assignment.registers[first_class] = self.arguments[first_class].len();
         }
-        assignment.align_stack(align);
+        let is_as_member = self.stack == StackArguments::Packed && !is_int;
+        assignment.align_stack(if is_as_member { members[0].ty.align() } else { align });
         for member in members {
             assignment.stack_bytes = assignment.stack_bytes.next_multiple_of(member.ty.align());
             assignment.take_stack(member.ty.align());
@@ -149,6 +172,11 @@ impl Convention {
 }
 
 impl Assignment {
+    /// Whether the next parameter is packed.
+    fn is_packing(&self) -> bool {
+        self.locations.len() < self.packed
+    }
+
     fn take(&mut self, ty: Type, registers: [&[Reg]; 2]) {
         let class = RegClass::of(ty) as usize;
         match registers[class].get(self.registers[class]) {
@@ -165,7 +193,8 @@ impl Assignment {
 
     fn align_stack(&mut self, align: u32) {
         self.stack_align = self.stack_align.max(align);
-        self.stack_bytes = self.stack_bytes.next_multiple_of(align.max(WORD)).min(1 << 31);
+        let align = if self.is_packing() { align } else { align.max(WORD) };
+        self.stack_bytes = self.stack_bytes.next_multiple_of(align).min(1 << 31);
     }
 
     fn take_stack(&mut self, bytes: u32) {

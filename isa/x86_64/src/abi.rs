@@ -2,7 +2,7 @@
 
 use crate::regs::*;
 use nilas_ir::{Access, Flags, FunctionInfo, Inst, IntCond, LayoutId, Module, Op, Type, Update};
-use nilas_isa::{Convention, Groups, Reg, RegClass, RegSet, ResultPointer};
+use nilas_isa::{Convention, Groups, Reg, RegClass, RegSet, ResultPointer, StackArguments};
 use nilas_lower::legalize::{self, Abi, Leaf, SaveArea, StructClass, StructPart, VaList};
 use nilas_lower::{AsmDialect, Constraint};
 
@@ -18,6 +18,7 @@ pub static CONVENTION: Convention = Convention {
     result_pointer: ResultPointer::Returned,
     environment: RAX,
     groups: Groups::LeaveRegisters,
+    stack: StackArguments::Words,
     float_count: Some(RAX),
     linker_scratch: RegSet::range(Reg::int(10), R11),
     check_scratch: R11,
@@ -38,6 +39,7 @@ static ABI: Abi = Abi {
         ]),
         overflow_closes_area: false,
         aligns_register_pairs: false,
+        aligns_floats_as_members: false,
     },
 };
 

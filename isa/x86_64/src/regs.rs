@@ -1,6 +1,6 @@
 //! The registers, numbered as they are encoded.
 
-use nilas_isa::{Short, Reg, RegSet, RegisterFile};
+use nilas_isa::{Reg, RegSet, RegisterFile, Short};
 
 pub const RAX: Reg = Reg::int(0);
 pub const RCX: Reg = Reg::int(1);

@@ -4,8 +4,8 @@ use crate::address::{INDEXED, SCALE_SHIFT};
 use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
 use crate::{X86_64, frame, insts, regs, stacks};
 use nilas_emit::{DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
-use nilas_isa::{Short, 
-    Address, Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, put,
+use nilas_isa::{
+    Address, Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, Short, put,
 };
 use nilas_lower::Mem;
 

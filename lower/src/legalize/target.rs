@@ -65,6 +65,8 @@ pub struct VaList {
     pub overflow_closes_area: bool,
     /// An argument that is aligned to 16 bytes starts at an even integer register.
     pub aligns_register_pairs: bool,
+    /// A struct of floats is aligned only as one of them is, whatever its layout asks.
+    pub aligns_floats_as_members: bool,
 }
 
 pub struct SaveArea {

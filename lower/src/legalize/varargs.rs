@@ -42,6 +42,9 @@ impl Rewriter<'_> {
             StructClass::Registers(parts) if parts.is_empty() => return,
             StructClass::Registers(parts) => {
                 align = align.min(super::signatures::MAX_GROUP_ALIGN);
+                if self.target.abi().va_list.aligns_floats_as_members && parts[0].ty.is_float() {
+                    align = parts[0].ty.align();
+                }
                 self.take_parts(list, to, layout, &parts)
             }
             StructClass::Stack => None,

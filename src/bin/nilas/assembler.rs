@@ -7,20 +7,26 @@ use std::process::{Command, Stdio};
 
 /// Gives the object file's bytes. The assembler's own messages go to standard error.
 pub fn assemble(text: &str, target: Target) -> Result<Vec<u8>, Failure> {
-    let is_native = Target::host() == Some(target);
-    let program = if is_native { "as".into() } else { format!("{}-linux-gnu-as", target.architecture()) };
-    run(&program, text).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => {
-            Failure::new(format!("`-c` needs `{program}`, from GNU binutils: {error}"))
+    let own_as = format!("{}-linux-gnu-as", target.architecture());
+    let (words, origin): (&[&str], _) = match Target::host() == Some(target) {
+        _ if target.is_apple() => {
+            (&["clang", "--target=arm64-apple-macos11", "-c", "-xassembler", "-"], "LLVM or Xcode")
         }
+        true => (&["as"], "GNU binutils"),
+        false => (&[&own_as], "GNU binutils"),
+    };
+    let program = words[0];
+    run(words, text).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Failure::new(format!("`-c` needs `{program}`, from {origin}: {error}")),
         _ => Failure::new(format!("cannot assemble with `{program}`: {error}")),
     })
 }
 
-fn run(program: &str, text: &str) -> io::Result<Vec<u8>> {
+fn run(words: &[&str], text: &str) -> io::Result<Vec<u8>> {
     let directory = tempfile::tempdir().map_err(io::Error::other)?;
     let object = directory.path().join("out.o");
-    let mut child = Command::new(program).arg("-o").arg(&object).stdin(Stdio::piped()).spawn()?;
+    let mut child =
+        Command::new(words[0]).args(&words[1..]).arg("-o").arg(&object).stdin(Stdio::piped()).spawn()?;
     let written = child.stdin.take().expect("its input is a pipe").write_all(text.as_bytes());
     let status = child.wait()?;
     if !status.success() {

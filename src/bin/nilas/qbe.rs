@@ -5,8 +5,9 @@ use nilas::{Result, Target};
 /// Whether this is the `nilas-qbe` command.
 pub const IS_STAND_IN: bool = matches!(env!("CARGO_BIN_NAME").as_bytes(), b"nilas-qbe");
 
-/// QBE's names for targets, and their architectures.
-const TARGETS: [(&str, &str); 2] = [("amd64_sysv", "x86_64"), ("arm64", "aarch64")];
+/// QBE's names for targets, and nilas's.
+const TARGETS: &[(&str, &str)] =
+    &[("amd64_sysv", "x86_64"), ("arm64", "aarch64"), ("arm64_apple", "aarch64-apple-darwin")];
 
 /// By either kind of name.
 pub fn target_named(name: &str) -> Result<Target> {
@@ -15,6 +16,7 @@ pub fn target_named(name: &str) -> Result<Target> {
 
 /// The answer to `-t?`.
 pub fn default_target() -> Result<&'static str> {
-    let architecture = Target::choose(None, None)?.architecture();
-    Ok(TARGETS.iter().find(|&&(_, other)| other == architecture).map_or(architecture, |&(name, _)| name))
+    let target = Target::choose(None, None)?;
+    let is_named = |&&(_, name): &&(&str, &str)| name.parse().ok() == Some(target);
+    Ok(TARGETS.iter().find(is_named).map_or(target.architecture(), |&(name, _)| name))
 }

@@ -54,7 +54,11 @@ pub fn through_llvm(seed: u64, arch: &str) -> Generated {
 }
 
 fn prototypes(seed: u64, arch: &str) -> Vec<Prototype> {
-    let long_double = if arch == "x86_64" { Type::F80 } else { Type::F128 };
+    let long_double = match arch {
+        "x86_64" => Type::F80,
+        nilas_toolchain::APPLE => Type::F64,
+        _ => Type::F128,
+    };
     let mut chooser = Chooser { random: Rng::with_seed(seed), long_double, palette: Vec::new() };
     (0..SIGNATURES).map(|number| chooser.prototype(number)).collect()
 }

@@ -20,7 +20,7 @@ impl Body<'_, '_> {
         let mut asm = self.asm_text()?;
         let mut operands = Operands::new();
         self.arguments(prototype, &mut operands)?;
-        let signature = prototype.signature(self.types, self.unit.arch)?;
+        let signature = prototype.signature(self.types, self.unit.arch, self.unit.system)?;
         let wanted: Vec<_> = signature.results.iter().map(|result| result.ty).collect();
         let outputs = asm.constraints.iter().filter(|text| is_direct_output(text));
         asm.results = outputs.map(Some).chain(std::iter::repeat(None)).zip(&wanted).map(held_type).collect();

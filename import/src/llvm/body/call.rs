@@ -57,7 +57,7 @@ impl Body<'_, '_> {
             tail == Tail::Never || tail != Tail::Must && self.definition.attributes.forbids_tail_calls;
         let site = CallSite {
             catch: None,
-            signature: prototype.signature(self.types, self.unit.arch)?,
+            signature: prototype.signature(self.types, self.unit.arch, self.unit.system)?,
             effects: prototype.with_copies(attributes.effects()),
             inline: if attributes.is_not_builtin { Inline::Never } else { attributes.inline },
             safepoint: None,

@@ -4,6 +4,7 @@
 
 use super::cast::Sign;
 use super::{Body, Typed, Values, intrinsic};
+use crate::System;
 use crate::llvm::abi::Arch;
 use crate::llvm::types::Ty;
 use nilas_ir::{CallSite, Effects, FunctionInfo, Region, Signature, Slot, Type, Value};
@@ -14,6 +15,7 @@ pub fn library_function(
     params: &[Ty],
     result: Ty,
     arch: Option<Arch>,
+    system: System,
 ) -> Option<(String, FunctionInfo)> {
     let (stem, first) = (intrinsic::stem(name), *params.first()?);
     let (suffix, mode) = match first {
@@ -30,6 +32,7 @@ pub fn library_function(
             return Some(("__clear_cache".into(), FunctionInfo { signature, ..FunctionInfo::default() }));
         }
         _ if !float.is_float() => return None,
+        "sincos" if system == System::Apple => return None,
         "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "sinh" | "cosh" | "tanh" | "exp" | "exp2"
         | "exp10" | "log" | "log2" | "log10" | "round" | "rint" | "nearbyint" => {
             Signature::new(&[float], &[float])
@@ -44,14 +47,18 @@ pub fn library_function(
     // As in LLVM, an intrinsic is taken not to set `errno`.
     let writes = if result == Ty::VOID { Region::Arguments } else { Region::Nothing };
     let effects = Effects { reads: Region::Nothing, writes, always_returns: true, ..Effects::default() };
-    let name = if stem == "powi" { format!("__powi{mode}2") } else { format!("{stem}{suffix}") };
+    let name = match stem {
+        "powi" => format!("__powi{mode}2"),
+        "exp10" if system == System::Apple => format!("__exp10{suffix}"),
+        _ => format!("{stem}{suffix}"),
+    };
     Some((name, FunctionInfo { signature, effects, ..FunctionInfo::default() }))
 }
 
 impl Body<'_, '_> {
     pub(super) fn library_call(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Option<Value> {
         let types: Vec<_> = args.iter().map(|arg| arg.ty).collect();
-        let (name, info) = library_function(stem, &types, ty, self.unit.arch)?;
+        let (name, info) = library_function(stem, &types, ty, self.unit.arch, self.unit.system)?;
         let callee = self.builder.address(self.unit.module.find(&name)?);
         if !types.iter().map(|ty| ty.mach()).eq(info.signature.params.iter().map(|param| param.ty)) {
             return None;

@@ -82,7 +82,8 @@ impl<'a> Unit<'a> {
         roots.iter().find_map(|&root| reader.compile_unit(root));
         roots.iter().for_each(|&root| reader.root(root));
         for &(name, node) in attachments.iter() {
-            let symbol = name.symbol_name(Position::NONE).ok().and_then(|name| self.module.find(&name));
+            let symbol =
+                name.symbol_name(Position::NONE, self.system).ok().and_then(|name| self.module.find(&name));
             let Some(symbol) = symbol else { continue };
             if self.module[symbol].as_function().is_none() {
                 reader.global(node, symbol);

@@ -4,6 +4,7 @@ use super::mnemonics::Kind;
 use super::pointers::Pointers;
 use super::{Block, Body, Exit, Operand, Statement, Target, Temp, Val};
 use crate::qbe::definitions::{Header, Unit};
+use crate::qbe::types::AbiType;
 use crate::qbe::types::letter;
 use cranelift_entity::PrimaryMap;
 use nilas_ir::debug::Line;
@@ -104,7 +105,12 @@ impl Translator<'_> {
         // A pointer to a struct result comes before the parameters of the text.
         let hidden = self.builder.function().params(handler).len() - block.params.len();
         for (index, &temp) in self.body.params[block.params.clone()].iter().enumerate() {
-            let param = self.builder.handler_param(handler, hidden + index);
+            let mut param = self.builder.handler_param(handler, hidden + index);
+            if handler == HandlerId::ENTRY
+                && let (AbiType::Packed { extension, .. }, _) = self.header.params[index]
+            {
+                param = self.extend(extension, Type::I32, param);
+            }
             self.assign(temp, param);
         }
         for statement in &self.body.statements[block.statements.clone()] {

@@ -185,7 +185,7 @@ impl<'a> Parser<'a, '_> {
             if fixed.is_none() && self.scanner.eat_word("...") {
                 fixed = Some(index);
             } else {
-                let ty = self.unit.aggregates.param_type(&mut self.scanner, index)?;
+                let ty = self.unit.aggregates.param_type(&mut self.scanner, index)?.on(self.unit.system);
                 let operand = self.operand()?;
                 self.body.arguments.push((ty, operand));
             }
@@ -265,7 +265,7 @@ impl<'a> Parser<'a, '_> {
             return start.expected("a value, such as `%name`, `$name` or a number");
         }
         let module = &self.unit.module;
-        let symbol = module.find(self.scanner.name(b'$')?).expect("every global was declared");
+        let symbol = module.find(&self.scanner.global(self.unit.system)?).expect("every global was declared");
         if says_thread && !module[symbol].as_data().is_some_and(|data| data.is_thread_local) {
             return Err(start.error(format_args!("`{}` is not `thread` data", start.token())));
         }

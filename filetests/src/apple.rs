@@ -1,0 +1,50 @@
+//! Builds a filetest for macOS too, and runs what it runs. Its patterns are for ELF, and are left out.
+
+use crate::compiler::Build;
+use crate::directives::Kind;
+use crate::file::{RUN_LEVELS, TestFile};
+use anyhow::{Context, Result};
+use nilas_toolchain::{APPLE, Tool, Toolchain};
+use std::fs;
+
+const ARCH: &str = "aarch64";
+
+impl TestFile {
+    /// `None` if it is for other targets, or says that it needs ELF, or is meant to fail.
+    pub fn for_apple(mut self) -> Result<Option<TestFile>> {
+        let suits = |arch: &Option<String>| arch.as_deref().is_none_or(|arch| arch == ARCH);
+        let directives = &mut self.directives;
+        let is_faulty = directives.tests.iter().any(|test| test.kind == Kind::Error);
+        directives.tests.retain(|test| suits(&test.arch) && test.kind != Kind::Print);
+        let is_idle = directives.tests.is_empty() && directives.calls.is_empty();
+        if is_faulty || is_idle || directives.needs_elf || !suits(&directives.only) {
+            return Ok(None);
+        }
+        directives.tests.iter_mut().for_each(|test| test.arch = None);
+        directives.only = Some(APPLE.into());
+        self.folder.push("apple");
+        fs::create_dir_all(&self.folder)?;
+        Ok(Some(self))
+    }
+
+    pub fn check_on_apple(&self) -> Result<()> {
+        let toolchain = Toolchain::new(APPLE);
+        for (source, level) in self.sources(APPLE, &RUN_LEVELS)?.iter().cycle().zip(RUN_LEVELS) {
+            let build = Build { arch: APPLE.into(), level, has_function_sections: false };
+            let [assembly, object, library] =
+                ["s", "o", "dylib"].map(|extension| self.folder.join(format!("debug-O{level}.{extension}")));
+            fs::write(&assembly, source.compile_for_debugger(&build)?)?;
+            let mut steps = vec![
+                toolchain.gcc().arg("-c").arg(&assembly).writing(&object),
+                Tool::llvm("llvm-dwarfdump").args(["--verify", "--quiet"]).arg(&object),
+            ];
+            // What has a peer needs it to link, and is linked with it to run.
+            steps.extend(
+                (self.peer.is_none() || self.directives.needs_linux)
+                    .then(|| toolchain.gcc().arg("-shared").arg(&object).writing(&library)),
+            );
+            steps.iter().try_for_each(Tool::run_silently).with_context(|| source.command(&build) + " -g")?;
+        }
+        if self.directives.needs_linux { Ok(()) } else { crate::run::check(self) }
+    }
+}
