@@ -1,19 +1,20 @@
 //! The textual languages that nilas reads.
 
-use crate::{DebugInfo, Level, Options, Target};
-use nilas_import::System;
+use crate::{DebugInfo, Level, Options};
 use nilas_ir::text::ParseOptions;
 use nilas_ir::{Module, Result};
 use std::path::Path;
 use strum::{EnumString, VariantNames};
 
+/// A language that [`read`] takes. It parses from `mach`, `llvm` or `qbe`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Language {
+    /// The text of nilas's own IR.
     Mach,
-    /// LLVM IR, as clang prints it.
+    /// LLVM IR, as clang prints it. It needs the feature `llvm`.
     Llvm,
-    /// QBE's intermediate language.
+    /// QBE's intermediate language. It needs the feature `qbe`.
     Qbe,
 }
 
@@ -44,7 +45,12 @@ impl Language {
     }
 }
 
-/// Reads a module. [`crate::compile`] verifies it, and so does [`nilas_ir::verify`].
+/// Reads a module. [`crate::compile`] verifies it, and so does [`crate::ir::verify`].
+///
+/// ```
+/// let error = nilas::read("func @f() {\n  jump nowhere\n}", nilas::Language::Mach).err().unwrap();
+/// assert_eq!(error.location().unwrap().line, 2);
+/// ```
 pub fn read(text: &str, language: Language) -> Result<Module> {
     read_for(text, language, &Options::default())
 }
@@ -59,12 +65,20 @@ pub fn read_for(text: &str, language: Language, options: &Options) -> Result<Mod
                 ParseOptions { file, keeps_variables: options.level == Level::O0 },
             )
         }
+        #[cfg(feature = "llvm")]
         (Language::Llvm, DebugInfo::Dropped) => nilas_import::llvm::read_without_debug(text),
+        #[cfg(feature = "qbe")]
         (Language::Qbe, _) => {
-            let is_apple = options.target.map_or(cfg!(target_os = "macos"), Target::is_apple);
+            use nilas_import::System;
+            let is_apple = options.target.map_or(cfg!(target_os = "macos"), crate::Target::is_apple);
             nilas_import::qbe::read_for(text, if is_apple { System::Apple } else { System::Elf })
         }
+        #[cfg(feature = "llvm")]
         (Language::Llvm, _) => nilas_import::llvm::read(text),
+        #[cfg(not(feature = "llvm"))]
+        (Language::Llvm, _) => Err(crate::left_out("LLVM IR", "llvm")),
+        #[cfg(not(feature = "qbe"))]
+        (Language::Qbe, _) => Err(crate::left_out("QBE's IL", "qbe")),
     });
     module.map_err(|error| error.located_in(text))
 }

@@ -1,6 +1,7 @@
 //! An optimising code generator: IR in, assembly out.
 //!
 //! Make a [`ir::Module`] with [`ir::FunctionBuilder`], or [`read`] one from text, and [`compile`] it.
+//! [`ir`] has an example of each thing that a front end does.
 //!
 //! ```
 //! use nilas::{Language, Options};
@@ -13,7 +14,22 @@
 //! ```
 //!
 //! The library never prints or exits; [`Error::render`] gives a message with its source line. A large
-//! module is compiled on the current [`rayon`] pool, and the output is the same for any number of threads.
+//! module is compiled on the current rayon pool, which has a thread for each processor unless
+//! [`with_threads`] says otherwise. The output is the same for any number of threads.
+//!
+//! # Features
+//!
+//! All are on by default. Asking for a target or a language that was left out gives an [`Error`] that
+//! names its feature.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `x86_64`, `aarch64` | Each [`Target`] of that architecture |
+//! | `llvm`, `qbe` | That [`Language`]. Mach is always there |
+//! | `interp` | The module `interp`, which runs Mach |
+//! | `cli` | The commands, and nothing that a library needs |
+
+#![warn(missing_docs)]
 
 mod backend;
 mod language;
@@ -22,10 +38,11 @@ mod passes;
 mod pipeline;
 mod reduce;
 mod target;
+mod threads;
 
+#[cfg(feature = "interp")]
 pub use nilas_interp as interp;
 pub use nilas_ir as ir;
-pub use nilas_simplify as simplify;
 
 pub use language::{Language, read, read_for};
 pub use nilas_ir::{Error, Result};
@@ -34,3 +51,13 @@ pub use passes::{Pass, Timings};
 pub use pipeline::{compile, compile_text, compile_timed};
 pub use reduce::reduce;
 pub use target::Target;
+pub use threads::with_threads;
+
+/// The error for something that needs a feature which this build lacks.
+fn left_out(what: &str, feature: &str) -> Error {
+    Error::new(
+        ir::Position::NONE,
+        format!("{what} needs the feature `{feature}`, which this build of nilas lacks"),
+    )
+    .with_help(format!("build nilas with `--features {feature}`, or add it to the dependency's `features`"))
+}

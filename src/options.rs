@@ -3,6 +3,7 @@
 use crate::{Pass, Target};
 use nilas_ir::debug::SourceFile;
 
+/// How to compile. The default is `-O2`, for the module's target or the host.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Without one, the module's own triple decides, and then the host.
@@ -11,7 +12,9 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Extensions to add to those, as in `+popcnt`, or to take from every function, as in `-bmi2`.
     pub features: Vec<String>,
+    /// How hard to optimise.
     pub level: Level,
+    /// What a debugger is told.
     pub debug: DebugInfo,
     /// Each function gets a section of its own, so that a linker can drop it.
     pub function_sections: bool,
@@ -31,8 +34,9 @@ pub enum DebugInfo {
     /// What the input has.
     #[default]
     AsGiven,
+    /// None, whatever the input has.
     Dropped,
-    /// The same, but Mach text that has none is its own source, in this file. [`crate::read_for`] sees to that.
+    /// What the input has, but Mach text that has none is its own source, in this file. [`crate::read_for`] sees to that.
     OrText(SourceFile),
 }
 
@@ -43,6 +47,7 @@ pub enum Level {
     O0,
     /// Makes the cheap improvements.
     O1,
+    /// Makes every improvement that nilas knows.
     #[default]
     O2,
 }

@@ -49,10 +49,12 @@ pub enum Pass {
 }
 
 impl Pass {
+    /// From first to last.
     pub fn all() -> impl Iterator<Item = Pass> {
         Pass::iter()
     }
 
+    /// What `--stop-after` calls it, and what it parses from.
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -70,6 +72,7 @@ impl Pass {
 pub struct Timings([AtomicU64; Pass::COUNT]);
 
 impl Timings {
+    /// All that has been charged to a pass so far.
     pub fn of(&self, pass: Pass) -> Duration {
         Duration::from_nanos(self.0[pass as usize].load(Ordering::Relaxed))
     }

@@ -15,7 +15,18 @@ const INSTRUCTIONS_PER_THREAD: usize = 2000;
 /// Room for this much assembly usually saves copying it as it grows.
 const BYTES_PER_INSTRUCTION: usize = 32;
 
-/// Verifies a module, optimises it and gives its assembly.
+/// Verifies a module, optimises it and gives its assembly, which `gcc` or `clang` assembles and links.
+///
+/// ```
+/// use nilas::{Language, Level, Options, Target};
+///
+/// let module = nilas::read("func @answer() -> i32 { return 42 }", Language::Mach)?;
+/// for &target in Target::all() {
+///     let options = Options { target: Some(target), level: Level::O1, ..Options::default() };
+///     assert!(nilas::compile(module.clone(), &options)?.contains("answer:"));
+/// }
+/// # Ok::<(), nilas::Error>(())
+/// ```
 pub fn compile(module: Module, options: &Options) -> Result<String> {
     run(module, options, None)
 }
@@ -50,7 +61,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     if let Some(cpu) = &options.cpu {
         add_features(&mut module, target, cpu)?;
     }
-    nilas_import::llvm::check_features(&options.features.join(","), Position::NONE)?;
+    nilas_import::extensions::check_features(&options.features.join(","), Position::NONE)?;
     adjust_features(&mut module, &options.features);
     target.isa.adapt(&mut module);
     nilas_lower::legalize::declare_runtime(&mut module);

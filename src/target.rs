@@ -7,12 +7,20 @@ use std::fmt;
 use std::str::FromStr;
 use target_lexicon::{Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
 
-#[rustfmt::skip]
-static TARGETS: &[Target] = &[
-    Target::new("x86_64-unknown-linux-gnu", &nilas_x86_64::X86_64),
-    Target::new("aarch64-unknown-linux-gnu", &nilas_aarch64::Aarch64::Linux),
-    Target::new("aarch64-apple-darwin", &nilas_aarch64::Aarch64::Apple),
-];
+macro_rules! targets {
+    ($($feature:literal: $triple:literal => $isa:expr,)*) => {
+        static TARGETS: &[Target] =
+            &[$(#[cfg(feature = $feature)] Target { triple: $triple, isa: &$isa, syntax: &$isa },)*];
+        /// Each triple that this build lacks, and the feature that would give it.
+        static LEFT_OUT: &[(&str, &str)] = &[$(#[cfg(not(feature = $feature))] ($triple, $feature),)*];
+    };
+}
+
+targets! {
+    "x86_64": "x86_64-unknown-linux-gnu" => nilas_x86_64::X86_64,
+    "aarch64": "aarch64-unknown-linux-gnu" => nilas_aarch64::Aarch64::Linux,
+    "aarch64": "aarch64-apple-darwin" => nilas_aarch64::Aarch64::Apple,
+}
 
 /// An ISA and an operating system. It parses from a triple, or from the triple's first word.
 #[derive(Clone, Copy)]
@@ -23,10 +31,7 @@ pub struct Target {
 }
 
 impl Target {
-    const fn new(triple: &'static str, isa: &'static (impl InstructionSet + Syntax)) -> Target {
-        Target { triple, isa, syntax: isa }
-    }
-
+    /// Those that this build has: each needs the feature that is named after its architecture.
     pub fn all() -> &'static [Target] {
         TARGETS
     }
@@ -36,6 +41,7 @@ impl Target {
         Target::fitting(&Triple::host())
     }
 
+    /// Its full name, such as `x86_64-unknown-linux-gnu`.
     pub fn triple(self) -> &'static str {
         self.triple
     }
@@ -59,35 +65,38 @@ impl Target {
     fn choose_on(host: &Triple, asked: Option<Target>, module_triple: Option<&str>) -> Result<Target> {
         let stated = module_triple.and_then(|text| Some((text, parse_triple(text)?)));
         match (asked, stated) {
-            (Some(target), Some((text, triple))) if !target.fits(&triple) => {
+            (Some(target), Some((text, triple))) if !fits(target.triple, &triple) => {
                 let message = format!("the module is written for `{text}`, but the target is `{target}`");
                 let help = "have the front end write it for this target, or leave out `-t`";
                 Err(Error::new(Position::NONE, message).with_help(help))
             }
             (Some(target), _) => Ok(target),
             (None, Some((text, triple))) => Target::fitting(&triple).ok_or_else(|| {
-                no_target(format!("the module is written for `{text}`, which is not a target"))
+                no_target(Some(&triple), format!("the module is written for `{text}`, which is not a target"))
             }),
             (None, None) => Target::fitting(host).ok_or_else(|| {
-                let error = no_target(format!("this host, `{host}`, is not a target"));
-                error.with_help(format!("choose one, as in `-t {}`", TARGETS[0]))
+                let error = no_target(Some(host), format!("this host, `{host}`, is not a target"));
+                match TARGETS.first().filter(|_| error.help().is_none()) {
+                    Some(target) => error.with_help(format!("choose one, as in `-t {target}`")),
+                    None => error,
+                }
             }),
         }
     }
 
     fn fitting(triple: &Triple) -> Option<Target> {
-        TARGETS.iter().copied().find(|target| target.fits(triple))
+        TARGETS.iter().copied().find(|target| fits(target.triple, triple))
     }
+}
 
-    /// The vendor and the C library make no difference, and what a triple leaves out agrees.
-    fn fits(self, triple: &Triple) -> bool {
-        let own = Triple::from_str(self.triple).expect("a target has a valid triple");
-        let has_short_pointers = matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32);
-        triple.architecture == own.architecture
-            && [own.operating_system, OperatingSystem::Unknown].contains(&triple.operating_system)
-            && [own.binary_format, BinaryFormat::Unknown].contains(&triple.binary_format)
-            && !has_short_pointers
-    }
+/// The vendor and the C library make no difference, and what a triple leaves out agrees.
+fn fits(target: &str, triple: &Triple) -> bool {
+    let own = Triple::from_str(target).expect("a target has a valid triple");
+    let has_short_pointers = matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32);
+    triple.architecture == own.architecture
+        && [own.operating_system, OperatingSystem::Unknown].contains(&triple.operating_system)
+        && [own.binary_format, BinaryFormat::Unknown].contains(&triple.binary_format)
+        && !has_short_pointers
 }
 
 /// Reads as much of a triple as is known, and gives `None` if even its architecture is not.
@@ -106,9 +115,15 @@ fn parse_triple(text: &str) -> Option<Triple> {
     Some(triple)
 }
 
-fn no_target(message: String) -> Error {
+fn no_target(wanted: Option<&Triple>, message: String) -> Error {
+    if let Some((triple, feature)) =
+        wanted.and_then(|wanted| LEFT_OUT.iter().find(|(own, _)| fits(own, wanted)))
+    {
+        return crate::left_out(&format!("the target `{triple}`"), feature);
+    }
     let triples: Vec<_> = TARGETS.iter().map(|target| target.triple).collect();
-    Error::new(Position::NONE, format!("{message}; nilas compiles for {}", triples.join(", ")))
+    let triples = if triples.is_empty() { "no target in this build".into() } else { triples.join(", ") };
+    Error::new(Position::NONE, format!("{message}; nilas compiles for {triples}"))
 }
 
 impl FromStr for Target {
@@ -117,8 +132,11 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Target> {
         // A word that means nothing is more likely a slip than a vendor.
         let is_whole = Triple::from_str(text).is_ok();
-        let target = parse_triple(text).filter(|_| is_whole).and_then(|triple| Target::fitting(&triple));
-        target.ok_or_else(|| no_target(format!("`{text}` is not a target")))
+        let triple = parse_triple(text).filter(|_| is_whole);
+        triple
+            .as_ref()
+            .and_then(Target::fitting)
+            .ok_or_else(|| no_target(triple.as_ref(), format!("`{text}` is not a target")))
     }
 }
 

@@ -5,7 +5,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use nilas::ir::debug::SourceFile;
 use nilas::ir::text::{parse, print};
 use nilas::ir::{Error, Module, verify};
-use nilas::{DebugInfo, Language, Level, Options, Target, simplify};
+use nilas::{DebugInfo, Language, Level, Options, Target};
+use nilas_simplify as simplify;
 use std::path::PathBuf;
 use strum::IntoEnumIterator;
 

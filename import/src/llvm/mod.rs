@@ -20,8 +20,6 @@ mod symbols;
 mod tbaa;
 mod types;
 
-pub use refusals::check_features;
-
 use crate::System;
 use crate::reading::{check_length, in_parallel};
 use abi::{Arch, Prototype};

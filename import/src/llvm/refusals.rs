@@ -1,8 +1,9 @@
-//! The attributes, target features, flags and metadata that change what code means, or harden it, in a
+//! The attributes, flags and metadata that change what code means, or harden it, in a
 //! way that nilas does not honour. LLVM passes over a string that it does not know, and so does nilas.
 
 use super::cursor::{Cursor, refuse, show};
-use nilas_ir::{Position, Result};
+use crate::extensions::{check_features, refused_feature};
+use nilas_ir::Result;
 
 /// Where an attribute stands in the way.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,22 +48,6 @@ pub fn obstacle(key: &str, value: &str) -> Option<Obstacle> {
         _ => false,
     };
     stops_body.then_some(Obstacle::ToBody)
-}
-
-/// The first in a list that hardens code, changes the ABI or forbids instructions that nilas uses.
-#[rustfmt::skip]
-fn refused_feature(list: &str) -> Option<&str> {
-    const FAMILIES: [&str; 7] =
-        ["+retpoline", "+lvi-", "+harden-sls", "+reserve-", "+call-saved-", "+tpidr", "+fix-cortex-"];
-    list.split(',').find(|&feature| FAMILIES.iter().any(|family| feature.starts_with(family))
-        || matches!(feature, "+seses" | "+soft-float" | "+strict-align" | "+tagged-globals" | "-sse" | "-sse2"
-            | "-x87" | "-fp-armv8" | "-neon"))
-}
-
-/// Fails if a list such as `+popcnt,-sse2` asks for something that nilas would not do.
-pub fn check_features(list: &str, position: Position) -> Result<()> {
-    refused_feature(list)
-        .map_or(Ok(()), |feature| refuse(position, format_args!("the target feature `{feature}`")))
 }
 
 /// Whether a module flag asks for hardening, another ABI or another meaning, unless it is 0.

@@ -24,6 +24,7 @@ impl Input {
         let name = if is_dash(path) { "<stdin>".into() } else { path.display().to_string() };
         let bytes =
             read_bytes(path).map_err(|error| Failure::new(format!("cannot read `{name}`: {error}")))?;
+        #[cfg(feature = "llvm")]
         nilas_import::llvm::refuse_bitcode(&bytes).map_err(|error| Failure(error.render(&name, "")))?;
         match String::from_utf8(bytes) {
             Ok(text) => Ok(Input { name, text, others: Vec::new() }),
@@ -59,7 +60,7 @@ impl Input {
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
     // A position in the text has 31 bits, and some files have no end.
-    const LIMIT: u64 = nilas::ir::debug::Trail::MAX_TEXT_BYTES as u64;
+    const LIMIT: u64 = nilas_ir::debug::Trail::MAX_TEXT_BYTES as u64;
     let too_long = || std::io::Error::other("a module may have at most 2 GiB of text");
     let mut bytes = Vec::new();
     if is_dash(path) {
