@@ -118,7 +118,6 @@ fn what_is_not_honoured_is_refused_by_name() {
         ("bss-section", "@a = global i8 0 #0\nattributes #0 = { \"bss-section\"=\"b\" }".into()),
         ("!llvm.dependent-libraries", "!llvm.dependent-libraries = !{!0}\n!0 = !{!\"m\"}".into()),
         ("cf-protection-branch", flag("cf-protection-branch")),
-        ("SemanticInterposition", flag("SemanticInterposition")),
     ] {
         assert!(refusal(&text).ends_with(&format!("`{name}` is not supported")), "{text}");
     }

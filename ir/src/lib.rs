@@ -6,6 +6,7 @@
 pub mod analysis;
 mod attribute;
 mod builder;
+mod contents;
 pub mod debug;
 mod error;
 mod exception;
@@ -26,6 +27,7 @@ mod verify;
 
 pub use attribute::*;
 pub use builder::{Aggregate, Checked, FunctionBuilder, Operand, Successor};
+pub use contents::Contents;
 pub use error::*;
 pub use exception::{Catch, Clause};
 pub use function::*;

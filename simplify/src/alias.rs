@@ -80,7 +80,7 @@ impl Location {
     pub fn is_always_valid(&self, f: &Function, module: &Module) -> bool {
         let size = match (f[self.base].op, self.root) {
             (Op::Slot, Root::Slot(slot)) => f.slots[slot].size,
-            (Op::Symbol, Root::Symbol(symbol)) => crate::fold::data_size(module, symbol),
+            (Op::Symbol, Root::Symbol(symbol)) => module.data_size(symbol),
             _ => return false,
         };
         Location { offset: 0, size: Some(size), ..*self }.covers(self)

@@ -50,14 +50,14 @@ pub fn obstacle(key: &str, value: &str) -> Option<Obstacle> {
     stops_body.then_some(Obstacle::ToBody)
 }
 
-/// Whether a module flag asks for hardening, another ABI or another meaning, unless it is 0.
+/// Whether a module flag asks for hardening or for another ABI, unless it is 0.
 #[rustfmt::skip]
 pub fn is_refused_flag(key: &str) -> bool {
     matches!(key, "cf-protection-return" | "cf-protection-branch" | "guarded-control-stack"
         | "branch-target-enforcement" | "branch-protection-pauth-lr" | "sign-return-address"
         | "sign-return-address-all" | "ptrauth-elf-got" | "ptrauth-sign-personality"
         | "aarch64-elf-pauthabi-platform" | "kcfi" | "cfguard" | "function_return_thunk_extern"
-        | "indirect_branch_cs_prefix" | "override-stack-alignment" | "SemanticInterposition")
+        | "indirect_branch_cs_prefix" | "override-stack-alignment")
 }
 
 /// Whether a kind of metadata on a symbol, or a named list of it, says what the object file must hold.

@@ -107,7 +107,7 @@ impl Rewriter<'_> {
             let first_new = self.function.insts.next_key();
             let new = match inst.op {
                 Op::Or => self.combine_loads(value, &mut fresh_loads),
-                Op::Icmp => self.test_for_one_bit(inst),
+                Op::Icmp => self.test_for_one_bit(inst).or_else(|| self.test_of_comparison(inst)),
                 Op::Call if !ends_with_call => self.compare_inline(inst),
                 _ => None,
             };
@@ -166,6 +166,18 @@ impl Rewriter<'_> {
         let below = self.binary_with(Op::Add, x, -1);
         let mixed = self.binary(op, x, below);
         Some(if op == Op::And { self.icmp_with(cond, mixed, 0) } else { self.icmp(cond, mixed, below) })
+    }
+
+    /// An inline `bcmp` leaves a comparison that is widened only to be compared with 0.
+    fn test_of_comparison(&mut self, inst: Inst) -> Option<Value> {
+        let widened = Some(self.function[inst.args[0]]).filter(|widened| widened.op == Op::Zext)?;
+        let inner = Some(self.function[widened.args[0]]).filter(|inner| inner.op == Op::Icmp)?;
+        let cond = match (inst.get(), self.constant(inst.args[1])?) {
+            (IntCond::Ne, 0) => inner.get(),
+            (IntCond::Eq, 0) => inner.get::<IntCond>().negated(),
+            _ => return None,
+        };
+        Some(self.icmp(cond, inner.args[0], inner.args[1]))
     }
 
     fn compare_inline(&mut self, call: Inst) -> Option<Value> {

@@ -6,8 +6,8 @@
 use super::calls::OwnResults;
 use super::{Target, signatures};
 use nilas_ir::{
-    Access, Edge, Error, Flags, FloatCond, Function, HandlerId, Inst, IntCond, Module, Op, Ordering,
-    Position, Result, Slot, Traits, Type, Value,
+    Access, Contents, Edge, Error, Flags, FloatCond, Function, HandlerId, Inst, IntCond, Module, Op,
+    Ordering, Position, Result, Slot, Traits, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -308,6 +308,14 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn load(&mut self, ty: Type, base: Value, offset: u64, access: Access) -> Value {
+        if self.function[base].op == Op::Symbol
+            && ty.is_int()
+            && access.is_plain()
+            && let Some(Contents::Number(bits)) =
+                self.module.read_constant(self.function[base].get(), offset as i64, ty)
+        {
+            return self.function.constant(Inst::number(ty, bits));
+        }
         let address = self.offset(base, offset);
         self.emit(Inst::new(Op::Load, ty, &[address]).with(displaced(access, offset)))
     }

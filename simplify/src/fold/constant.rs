@@ -1,9 +1,6 @@
-//! Computes operations on constants, and reads constant data.
+//! Computes operations on constants.
 
-use nilas_ir::{FloatCond, Function, Inst, IntCond, Linkage, Module, Op, Packed, Piece, Place, Symbol, Type};
-
-/// How many pieces of a symbol's data are searched for one load.
-const MAX_PIECES: usize = 1024;
+use nilas_ir::{FloatCond, Function, Inst, IntCond, Linkage, Module, Op, Packed, Symbol, Type};
 
 /// The result of an operation whose operands are all numbers, if it is defined and can be had exactly.
 pub fn evaluate(inst: &Inst, a: &Inst, b: &Inst) -> Option<Inst> {
@@ -122,59 +119,6 @@ fn float(inst: &Inst, a: &Inst, b: &Inst) -> Option<u128> {
         Type::F64 => Some(result.to_bits().into()),
         _ => None,
     }
-}
-
-fn piece_size(piece: &Piece) -> u64 {
-    match piece {
-        Piece::Bytes(bytes) => bytes.len() as u64,
-        Piece::StackMaps => piece.size(),
-        Piece::Zeros(count) => *count,
-        Piece::Address { .. } => 8,
-        Piece::Distance { bytes, .. } => (*bytes).into(),
-    }
-}
-
-/// How many bytes of a symbol are sure to exist.
-pub fn data_size(module: &Module, symbol: Symbol) -> u64 {
-    let pieces = module[symbol].as_data().map_or(&[][..], |data| &data.pieces);
-    pieces.iter().take(MAX_PIECES).map(piece_size).fold(0, u64::saturating_add)
-}
-
-/// What a load finds in constant data.
-pub enum Contents {
-    Number(u128),
-    Address { symbol: Symbol, offset: i64 },
-}
-
-pub fn read(module: &Module, symbol: Symbol, offset: i64, ty: Type) -> Option<Contents> {
-    let data = module[symbol].as_data().filter(|data| data.is_constant)?;
-    if module.is_replaceable(symbol) {
-        return None;
-    }
-    let mut skip = u64::try_from(offset).ok()?;
-    let (mut bytes, mut found, wanted) = ([0; 16], 0, ty.bytes() as usize);
-    for piece in data.pieces.iter().take(MAX_PIECES) {
-        let size = piece_size(piece);
-        if skip >= size {
-            skip -= size;
-            continue;
-        }
-        let count = (size - skip).min((wanted - found) as u64) as usize;
-        match *piece {
-            Piece::Bytes(ref all) => bytes[found..][..count].copy_from_slice(&all[skip as usize..][..count]),
-            Piece::Zeros(_) => {}
-            Piece::Address { target: Place::Symbol(symbol), offset } if ty == Type::PTR && count == 8 => {
-                let is_plain = module[symbol].as_data().is_none_or(|data| !data.is_thread_local);
-                return is_plain.then_some(Contents::Address { symbol, offset });
-            }
-            _ => return None,
-        }
-        (skip, found) = (0, found + count);
-        if found == wanted {
-            return Some(Contents::Number(u128::from_le_bytes(bytes)));
-        }
-    }
-    None
 }
 
 /// Whether a pointer is surely not null.

@@ -3,13 +3,12 @@
 //! The last access to each address is remembered. When another meets it, a bounded search of the paths
 //! between them looks for a write, so joins and loops need no state of their own.
 
-use super::constant::{self, Contents};
 use super::control::Leaves;
 use super::{Folder, reset_table};
 use crate::alias::{Location, Root};
 use crate::edit;
 use crate::unit::direct_callee;
-use nilas_ir::{Access, CallId, HandlerId, Inst, Op, Region, Type, Value};
+use nilas_ir::{Access, CallId, Contents, HandlerId, Inst, Op, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// How many writes and edges one search may look at.
@@ -83,7 +82,7 @@ impl Folder<'_> {
         let (Root::Symbol(symbol), Op::Symbol) = (location.root, self.unit.f[location.base].op) else {
             return None;
         };
-        Some(match constant::read(self.unit.module, symbol, location.offset, ty)? {
+        Some(match self.unit.module.read_constant(symbol, location.offset, ty)? {
             Contents::Number(bits) => self.unit.f.constant(Inst::number(ty, bits)),
             Contents::Address { symbol, offset } => {
                 let address = self.unit.f.constant(Inst::new(Op::Symbol, ty, &[]).with(symbol));

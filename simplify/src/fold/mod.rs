@@ -17,7 +17,7 @@ mod rules {
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 }
 
-pub use constant::{compare, data_size, evaluate, is_address};
+pub use constant::{compare, evaluate, is_address};
 pub use facts::Orders;
 #[cfg(feature = "rule-coverage")]
 pub use rules::{forget_rule_coverage, rule_coverage};
