@@ -24,7 +24,7 @@
 //!
 //! | Feature | Gives |
 //! |---|---|
-//! | `x86_64`, `aarch64` | Each [`Target`] of that architecture |
+//! | `x86_64`, `aarch64`, `riscv64` | Each [`Target`] of that architecture |
 //! | `llvm`, `qbe` | That [`Language`]. Mach is always there |
 //! | `interp` | The module `interp`, which runs Mach |
 //! | `cli` | The commands, and nothing that a library needs |

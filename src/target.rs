@@ -20,6 +20,7 @@ targets! {
     "x86_64": "x86_64-unknown-linux-gnu" => nilas_x86_64::X86_64,
     "aarch64": "aarch64-unknown-linux-gnu" => nilas_aarch64::Aarch64::Linux,
     "aarch64": "aarch64-apple-darwin" => nilas_aarch64::Aarch64::Apple,
+    "riscv64": "riscv64-unknown-linux-gnu" => nilas_riscv64::Riscv64,
 }
 
 /// An ISA and an operating system. It parses from a triple, or from the triple's first word.
@@ -38,7 +39,7 @@ impl Target {
 
     /// The machine that nilas is running on, if that is a target.
     pub fn host() -> Option<Target> {
-        Target::fitting(&Triple::host())
+        Target::fitting(&host_triple())
     }
 
     /// Its full name, such as `x86_64-unknown-linux-gnu`.
@@ -59,7 +60,7 @@ impl Target {
     /// Settles on the one that is asked for, or else the one that a module's triple names, or else the
     /// host. A triple that names no known architecture counts as absent.
     pub fn choose(asked: Option<Target>, module_triple: Option<&str>) -> Result<Target> {
-        Target::choose_on(&Triple::host(), asked, module_triple)
+        Target::choose_on(&host_triple(), asked, module_triple)
     }
 
     fn choose_on(host: &Triple, asked: Option<Target>, module_triple: Option<&str>) -> Result<Target> {
@@ -99,10 +100,17 @@ fn fits(target: &str, triple: &Triple) -> bool {
         && !has_short_pointers
 }
 
+fn host_triple() -> Triple {
+    let host = Triple::host();
+    Triple { architecture: std::env::consts::ARCH.parse().unwrap_or(host.architecture), ..host }
+}
+
 /// Reads as much of a triple as is known, and gives `None` if even its architecture is not.
 fn parse_triple(text: &str) -> Option<Triple> {
     let mut words = text.split('-');
-    let architecture = words.next()?.parse().ok().filter(|&found| found != Architecture::Unknown)?;
+    // Rust's triples name the extensions that every Linux has.
+    let first = words.next()?.replace("riscv64gc", "riscv64");
+    let architecture = first.parse().ok().filter(|&found| found != Architecture::Unknown)?;
     // Vendors are many, and LLVM puts versions after the names of systems.
     let mut triple = Triple { architecture, ..Triple::unknown() };
     for word in words.filter(|&word| word != "unknown") {

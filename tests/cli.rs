@@ -222,8 +222,8 @@ fn targets_and_processors_are_checked() {
     let folder = Folder::with(DOUBLE);
     folder.fails("-t pdp11 in.mach", "x86_64-unknown-linux-gnu");
     folder.fails("-t x86_64 --cpu z80 in.mach", "x86-64-v3");
-    folder.write("in.mach", format!("target \"riscv64-unknown-linux-gnu\"\n{DOUBLE}"));
-    folder.fails("-t x86_64 in.mach", "written for `riscv64-unknown-linux-gnu`, but the target is");
+    folder.write("in.mach", format!("target \"s390x-unknown-linux-gnu\"\n{DOUBLE}"));
+    folder.fails("-t x86_64 in.mach", "written for `s390x-unknown-linux-gnu`, but the target is");
     folder.fails("in.mach", "which is not a target");
     assert!(folder.succeeds("--emit mach in.mach").contains("func @double"));
 }

@@ -145,6 +145,7 @@ impl Entry<'_> {
             Quantity::FramePointer => {
                 self.frame_pointer.ok_or("the stack map of this call needs a frame pointer")?
             }
+            Quantity::LinkOffset => self.assembly.syntax.link_offset(),
             Quantity::Zero => 0,
             Quantity::FrameSize => self.frame_size,
             Quantity::Slots => slots,

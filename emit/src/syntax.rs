@@ -2,8 +2,8 @@
 //!
 //! Every method prints whole lines, each of which ends with a newline.
 
-use crate::{LocalLabel, ObjectFormat, Printer};
-use nilas_isa::{Code, FrameSlotId, MachineInst, OtherStack, put};
+use crate::{FrameSyntax, LocalLabel, ObjectFormat, Printer};
+use nilas_isa::{Code, MachineInst, put};
 
 /// When a conditional branch is taken.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -14,7 +14,7 @@ pub enum Sense {
     Inverted,
 }
 
-pub trait Syntax: Sync {
+pub trait Syntax: FrameSyntax + Sync {
     fn object_format(&self) -> ObjectFormat {
         ObjectFormat::Elf
     }
@@ -23,7 +23,7 @@ pub trait Syntax: Sync {
     /// asked to print one several times, unless that is `UNIQUE`.
     ///
     /// `PROLOGUE` prints the CFI that leads from the state at a function's entry to that of
-    /// [`Syntax::describe_frame`]. `EPILOGUE` need only keep the CFA right: the rules for the saved
+    /// [`FrameSyntax::describe_frame`]. `EPILOGUE` need only keep the CFA right: the rules for the saved
     /// registers are restated before the next block.
     fn instruction(&self, printer: &mut Printer, inst: &MachineInst);
 
@@ -49,34 +49,7 @@ pub trait Syntax: Sync {
         false
     }
 
-    /// Prints CFI that gives the CFA and each saved register's place while the frame is set up,
-    /// whatever the state before.
-    fn describe_frame(&self, printer: &mut Printer);
-
-    /// Prints CFI that brings back the state at the function's entry, whatever the state before.
-    fn describe_no_frame(&self, printer: &mut Printer);
-
     fn debug_info(&self) -> &dyn crate::DebugInfo;
-
-    /// Puts the stack and frame pointers back where the prologue left them, when the first is so far
-    /// above its place. The frame is neither dynamic nor realigned.
-    fn regain_frame(&self, printer: &mut Printer, stack_offset: i64);
-
-    /// The distance from the stack pointer at a call up to where it was at the call of this function.
-    fn frame_size(&self, printer: &Printer) -> i64;
-
-    /// The distance from the stack pointer at a call up to where the frame pointer points.
-    fn frame_pointer_offset(&self, printer: &Printer) -> i64 {
-        self.frame_size(printer) - 16
-    }
-
-    /// The distance from the stack pointer at a call up to a slot. The frame has a fixed size.
-    fn slot_offset(&self, printer: &Printer, slot: FrameSlotId) -> i64;
-
-    /// Moves the stack pointer into the keeper, and loads the other stack's.
-    fn enter_stack(&self, printer: &mut Printer, stack: &OtherStack);
-
-    fn leave_stack(&self, printer: &mut Printer, stack: &OtherStack);
 
     /// Prints one entry of a jump table. The table is in read-only data, aligned to 4 bytes.
     fn table_entry(&self, printer: &mut Printer, target: LocalLabel, table: LocalLabel) {

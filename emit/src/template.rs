@@ -1,7 +1,7 @@
 //! Prints instructions from templates: the rows of an ISA's table, and inline assembly.
 
 use crate::Printer;
-use nilas_isa::{ASM_LABEL_SIZE, Anchor, Hole, MachineInst, Opcode, Operand, Piece, put};
+use nilas_isa::{ASM_LABEL_SIZE, Address, Anchor, Code, Hole, MachineInst, Opcode, Operand, Piece, put};
 
 /// How an ISA fills the holes of templates.
 pub trait OperandSyntax {
@@ -46,14 +46,9 @@ pub fn print_row(
 
 /// Prints inline assembly, whose operands are as `nilas_lower` lays them out.
 pub fn print_asm(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &MachineInst) {
-    let code = printer.code;
-    let [Operand::Address(address), operands @ ..] = code.operands_of(inst) else {
-        unreachable!("a template")
-    };
-    let Anchor::Runtime(template) = address.anchor else { unreachable!("a template") };
+    let (mut rest, operands) = (asm_template(printer.code, inst), &printer.code.operands_of(inst)[1..]);
     let uid = format!("{}_{}", printer.function.as_u32(), printer.fresh_label().number());
     let mut statement = Statement { operands, uid, is_intel: false };
-    let mut rest = code.strings[template].as_str();
     put!(printer.text, '\t');
     while let Some((text, escape)) = rest.split_once('$') {
         put!(printer.text, text);
@@ -78,6 +73,22 @@ pub fn print_asm(syntax: &impl OperandSyntax, printer: &mut Printer, inst: &Mach
         }
     }
     put!(printer.text, rest, '\n');
+}
+
+/// How many instructions inline assembly may stand for. With a directive there is no telling, so then it is
+/// more than any conditional branch reaches over.
+pub fn asm_line_bound(code: &Code, inst: &MachineInst) -> u32 {
+    const UNBOUNDED: u32 = 1 << 20;
+    let has_directive = |line: &str| line.split(':').any(|part| part.trim_start().starts_with('.'));
+    let lines = asm_template(code, inst).split(['\n', ';']);
+    lines.fold(0, |count, line| if has_directive(line) { UNBOUNDED } else { UNBOUNDED.min(count + 1) })
+}
+
+fn asm_template<'a>(code: &'a Code, inst: &MachineInst) -> &'a str {
+    match code.operands_of(inst)[0] {
+        Operand::Address(Address { anchor: Anchor::Runtime(template), .. }) => &code.strings[template],
+        _ => unreachable!("assembly has a template"),
+    }
 }
 
 /// Splits what follows a dollar sign into a name and the rest.

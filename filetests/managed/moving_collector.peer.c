@@ -6,7 +6,7 @@
 struct entry {
     int32_t return_address;
     int16_t frame_pointer, slots;
-    int32_t offsets[];
+    int32_t link_offset, offsets[];
 };
 extern struct { int64_t count; char entries[]; } maps;
 
@@ -38,7 +38,8 @@ void *collect(char **frame, intptr_t bytes) {
     old = spaces[collections++ % SPACES];
     intptr_t *scan = next = spaces[collections % SPACES];
     /* Each frame's entry comes from its callee's return address. */
-    for (; frame[0] != main_frame; frame = (char **)frame[0]) {
+    int link = ((struct entry *)maps.entries)->link_offset / 8;
+    for (frame += link; frame[0] != main_frame; frame = (char **)frame[0] + link) {
         struct entry *entry = find(frame[1]);
         for (int i = 0; i < entry->slots; i++)
             move((intptr_t *)(frame[0] - entry->frame_pointer + entry->offsets[i]));

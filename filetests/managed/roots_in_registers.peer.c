@@ -7,7 +7,7 @@ struct entry {
     int32_t return_address;
     int16_t frame_pointer;
     int8_t slots, registers;
-    int32_t places[];
+    int32_t link_offset, places[];
 };
 extern struct { int64_t count; char entries[]; } maps;
 
@@ -20,6 +20,7 @@ static void move(int64_t **root) {
 
 void collect(char **frame, int64_t **registers) {
     struct entry *entry = (struct entry *)maps.entries;
+    frame += entry->link_offset / 8;
     while ((char *)entry + entry->return_address != frame[1])
         entry = (struct entry *)(entry->places + entry->slots + entry->registers);
     for (int i = 0; i < entry->slots; i++) move((int64_t **)(frame[0] - entry->frame_pointer + entry->places[i]));

@@ -26,8 +26,12 @@ pub struct Source {
     pub text: String,
 }
 
-/// The architectures of all the targets that are Linux.
+/// The architectures of all the targets that are Linux, or only the one that `NILAS_ARCH` names.
 pub fn arches() -> Vec<String> {
+    std::env::var("NILAS_ARCH").map_or_else(|_| all_arches(), |arch| vec![arch])
+}
+
+fn all_arches() -> Vec<String> {
     Target::all()
         .iter()
         .filter(|target| !target.is_apple())
@@ -89,7 +93,7 @@ impl Source {
         triple
             .filter_map(|triple| triple.split('-').next())
             .map(String::from)
-            .find(|arch| arches().contains(arch))
+            .find(|arch| all_arches().contains(arch))
     }
 
     fn parse(&self) -> Result<Module, Error> {

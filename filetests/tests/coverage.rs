@@ -10,6 +10,7 @@ fn coverage(arch: &str) -> Vec<(&'static str, bool)> {
     match arch {
         "x86_64" => nilas_x86_64::rule_coverage(),
         "aarch64" => nilas_aarch64::rule_coverage(),
+        "riscv64" => nilas_riscv64::rule_coverage(),
         _ => panic!("add the rules of {arch} here"),
     }
 }

@@ -24,8 +24,10 @@ pub enum Shape {
         element: LayoutId,
         count: u64,
     },
-    /// A struct or a union, packed or not: the offsets tell.
+    /// A struct, packed or not.
     Fields(Vec<LayoutField>),
+    /// Some ABIs tell even a union of one field from a struct.
+    Union(Vec<LayoutField>),
     /// Bytes of which nothing is known. They never cross a call in registers, unless they are a field.
     Opaque,
 }

@@ -136,6 +136,8 @@ pub enum Quantity {
     FrameSize,
     /// From the stack pointer at the call up to where the frame pointer points. The function must have one.
     FramePointer,
+    /// From there to the caller's frame pointer, which the return address follows. It is the same in all frames.
+    LinkOffset,
     /// How many there are of each group; the roots are the first two together.
     Slots,
     Registers,

@@ -8,7 +8,7 @@ mod insts;
 mod regs;
 
 fn main() {
-    let rules = nilas_isle::Rules::lowering(insts::ROWS);
+    let rules = nilas_isle::Rules::lowering(insts::ROWS).with_flags();
     let files = ["operands", "lower", "flags", "floats", "memory"];
     files.iter().fold(rules, |rules, name| rules.file(&format!("src/{name}.isle"))).compile();
 }

@@ -50,6 +50,19 @@ impl Rules {
             .rust(&instructions::rust(rows))
     }
 
+    /// Adds the rules for an ISA that has flags, in a type `Cond`.
+    pub fn with_flags(self) -> Rules {
+        self.text("isle/src/flag_machines.isle", include_str!("flag_machines.isle"))
+    }
+
+    /// Adds the rules for an ISA where only loads and stores reach memory. It has no `f80`.
+    pub fn load_store(self) -> Rules {
+        self.text("isle/src/load_store.isle", include_str!("load_store.isle")).rust(
+            "fn constructor_push_float_result(_: &mut Selector, _: Value) -> Option<()> { None }
+             fn constructor_pop_float_result(_: &mut Selector) -> Option<VReg> { None }",
+        )
+    }
+
     /// Adds a file, by its path from the crate's root.
     pub fn file(self, path: &str) -> Rules {
         println!("cargo::rerun-if-changed={path}");

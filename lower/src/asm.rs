@@ -158,7 +158,11 @@ impl Statement {
     ) -> Option<Slot> {
         match *choices {
             [Constraint::Flag(condition)] => {
-                self.ending += &(dialect.read_flag)(condition, self.slots.len());
+                self.ending += &(dialect.flags.as_ref()?.read)(condition, self.slots.len());
+                register(&[Constraint::Class(RegClass::Int)], vreg, ty, role)
+            }
+            [Constraint::TakenLabel] => {
+                self.define_labels(dialect);
                 register(&[Constraint::Class(RegClass::Int)], vreg, ty, role)
             }
             [Constraint::FloatStack(depth)] if ty == Type::F80 => {
@@ -166,6 +170,17 @@ impl Statement {
             }
             _ => register(choices, vreg, ty, role),
         }
+    }
+
+    /// The labels so far stand at the end of the text, where each sets the next operand to its number.
+    fn define_labels(&mut self, AsmDialect { jump, set, .. }: &AsmDialect) {
+        let (output, end) = (self.slots.len(), "${:private}past${:uid}");
+        self.ending += &format!("\n\t{}", set(output, 0));
+        let labels = (0..output).filter(|&index| self.slots[index].bytes == ASM_LABEL_SIZE.into());
+        for (label, number) in labels.zip(1..) {
+            self.ending += &format!("\n\t{jump} {end}\n${{{label}:l}}:\n\t{}", set(output, number));
+        }
+        self.ending += &format!("\n{end}:");
     }
 
     /// An output that may be memory or a register must be the latter if an input is tied to it.

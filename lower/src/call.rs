@@ -5,7 +5,7 @@
 use crate::{Lowering, Mem, Select};
 use cranelift_entity::EntityRef;
 use nilas_ir::{HandlerId, Op, Param, Passing, Result, Signature, Symbol, Type, Value};
-use nilas_isa::{Anchor, Assignment, Location, Operand, RegClass, ResultPointer, Role, VReg};
+use nilas_isa::{Anchor, Assignment, Extension, Location, Operand, RegClass, ResultPointer, Role, VReg};
 use smallvec::SmallVec;
 
 const MAX_STACK_ARGUMENT_BYTES: u32 = 1 << 30;
@@ -158,6 +158,7 @@ pub fn check_stack_size(lowering: &Lowering, bytes: u32) -> Result<()> {
 fn pass_arguments<'a>(selector: &mut impl Select<'a>, call: Value, arguments: &Assignment, area: Anchor) {
     let signature = selector.signature_of(call);
     let args = &selector.function.operands(call)[1..];
+    let widening = selector.convention.widening;
     let mut sources = copy_sources(selector, call, area).into_iter();
     selector.tables.operands.clear();
     for (index, (&arg, &param)) in args.iter().zip(&signature.params).enumerate() {
@@ -174,9 +175,13 @@ fn pass_arguments<'a>(selector: &mut impl Select<'a>, call: Value, arguments: &A
             Passing::StackCopy { size, .. } => {
                 copy(selector, place, sources.next().expect("each copy has a source"), size);
             }
-            Passing::SignExtend | Passing::ZeroExtend if param.ty.bits() < 32 => {
+            _ if widening.extension(param).is_some() => {
                 let reg = widened(selector, arg, param);
-                selector.store_to(if index < arguments.packed { param.ty } else { Type::I32 }, reg, place);
+                selector.store_to(
+                    if index < arguments.packed { param.ty } else { widening.result() },
+                    reg,
+                    place,
+                );
             }
             _ => selector.store_value(arg, place),
         }
@@ -222,10 +227,11 @@ fn copy<'a>(selector: &mut impl Select<'a>, to: Mem, from: Mem, size: u32) {
 }
 
 fn widened<'a>(selector: &mut impl Select<'a>, value: Value, param: Param) -> VReg {
-    match param.passing {
-        Passing::SignExtend if param.ty.bits() < 32 => selector.sign_extended(4, value),
-        Passing::ZeroExtend if param.ty.bits() < 32 => selector.zero_extended(value),
-        _ => selector.passed(value),
+    let widening = selector.convention.widening;
+    match widening.extension(param) {
+        Some(Extension::Sign) => selector.sign_extended(widening.result().bytes() as u8, value),
+        Some(Extension::Zero) => selector.zero_extended(value),
+        None => selector.passed(value),
     }
 }
 

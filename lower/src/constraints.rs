@@ -9,10 +9,19 @@ pub struct AsmDialect {
     pub letters: &'static [(char, Constraint)],
     /// By any of its names.
     pub register: fn(&str) -> Option<Reg>,
-    /// The conditions that a flag output, `{@ccNAME}`, may name.
+    /// `None` if the ISA has no flags.
+    pub flags: Option<FlagOutputs>,
+    /// The mnemonic of a jump to a label.
+    pub jump: &'static str,
+    /// A line that sets the operand of this number, an `i32`, to a small number. It leaves the flags alone.
+    pub set: fn(usize, usize) -> String,
+}
+
+/// The outputs `{@ccNAME}`.
+pub struct FlagOutputs {
     pub conditions: &'static [&'static str],
     /// The lines of a template that set the operand of this number to whether a condition holds.
-    pub read_flag: fn(&str, usize) -> String,
+    pub read: fn(&str, usize) -> String,
 }
 
 /// One way to pass an operand.
@@ -36,6 +45,8 @@ pub enum Constraint {
     Tied(usize),
     /// Whether the flags meet this condition afterwards.
     Flag(&'static str),
+    /// The number of the label that the assembly jumped to, from 1, or else 0.
+    TakenLabel,
     /// At this depth of the x87 stack.
     FloatStack(usize),
 }
@@ -88,9 +99,14 @@ impl AsmDialect {
 
     fn named(&self, name: &str) -> Option<Constraint> {
         match (name, name.strip_prefix("@cc")) {
-            (_, Some(name)) => {
-                self.conditions.iter().find(|&&known| known == name).map(|&known| Constraint::Flag(known))
-            }
+            (_, Some(name)) => self
+                .flags
+                .as_ref()?
+                .conditions
+                .iter()
+                .find(|&&known| known == name)
+                .map(|&known| Constraint::Flag(known)),
+            ("@label", _) => Some(Constraint::TakenLabel),
             ("st" | "st(0)", _) => Some(Constraint::FloatStack(0)),
             ("st(1)", _) => Some(Constraint::FloatStack(1)),
             _ => (self.register)(name).map(Constraint::Fixed),

@@ -3,7 +3,7 @@
 use crate::call::needs_masking;
 use crate::{Head, Lowering, Mem, Select};
 use nilas_ir::{HandlerId, Passing, Type, Value};
-use nilas_isa::{Anchor, Location, Opcode, Operand, RegClass, Role, VReg};
+use nilas_isa::{Anchor, Location, Opcode, Operand, RegClass, Role, STACK_ALIGN, UnnamedRegisters, VReg};
 use smallvec::SmallVec;
 
 /// How much of the area of saved arguments one register takes, by [`RegClass`].
@@ -72,7 +72,8 @@ impl Lowering<'_> {
             return unnamed;
         }
         let mut area = 0;
-        for (class, ty) in [(RegClass::Int as usize, Type::I64), (RegClass::Float as usize, Type::F128)] {
+        let classes = if self.convention.unnamed == UnnamedRegisters::InSlot { 2 } else { 1 };
+        for (class, ty) in [Type::I64, Type::F128].into_iter().enumerate().take(classes) {
             let registers = self.convention.arguments[class];
             for (index, &source) in registers.iter().enumerate().skip(self.arguments.registers[class]) {
                 let reg = self.new_reg(ty);
@@ -85,10 +86,16 @@ impl Lowering<'_> {
     }
 
     pub fn saved_arguments(&mut self) -> Mem {
-        let areas = self.convention.arguments.iter().zip(SAVED_BYTES);
-        let size: usize = areas.map(|(registers, bytes)| registers.len() * bytes).sum();
-        let frame = &mut self.code.frame;
-        Mem::at(Anchor::Slot(*self.saved_arguments.get_or_insert_with(|| frame.add_slot(size as u64, 16))))
+        let [ints, floats] =
+            [0, 1].map(|class| (self.convention.arguments[class].len() * SAVED_BYTES[class]) as i64);
+        let (unnamed_bytes, frame) = (ints - self.named_int_bytes(), &mut self.code.frame);
+        *self.saved_arguments.get_or_insert_with(|| match self.convention.unnamed {
+            UnnamedRegisters::InSlot => Mem::at(Anchor::Slot(frame.add_slot((ints + floats) as u64, 16))),
+            UnnamedRegisters::BelowStackArguments => {
+                frame.unnamed_bytes = (unnamed_bytes as u32).next_multiple_of(STACK_ALIGN);
+                Mem::at(Anchor::Incoming).displaced(-ints)
+            }
+        })
     }
 
     pub fn named_int_bytes(&self) -> i64 {

@@ -1,18 +1,19 @@
-//! Finds the narrow values whose registers are already zero-extended, through handlers' parameters too.
+//! Finds the narrow values whose registers are already extended, through handlers' parameters too.
 
 use crate::{Lowering, Select};
 use nilas_ir::{Access, HandlerId, Op, Type, Value};
+use nilas_isa::{Extension, Location};
 use smallvec::SmallVec;
 
 /// The search gives up past this many values, or this many edges into one handler.
 const BUDGET: usize = 24;
 
-/// What an ISA's rules leave above the type of a value.
+/// What an ISA's rules leave above the type of a value, as far as one kind of extension goes.
 #[derive(Clone, Copy, Debug)]
 pub enum UpperBits {
     Unknown,
-    Zero,
-    /// Zero if both of these are zero-extended.
+    Extended,
+    /// Extended if both of these are.
     Like {
         first: Value,
         second: Value,
@@ -21,8 +22,17 @@ pub enum UpperBits {
 
 type Web = SmallVec<[Value; BUDGET]>;
 
-/// If it is, every register that the value may come from is made to keep all its bits.
+#[inline]
 pub fn is_zero_extended<'a>(selector: &mut impl Select<'a>, value: Value) -> Option<()> {
+    is_extended(selector, value, Select::upper_bits)
+}
+
+/// If it is, every register that the value may come from is made to keep all its bits.
+pub fn is_extended<'a, Selector: Select<'a>>(
+    selector: &mut Selector,
+    value: Value,
+    upper_bits: impl Fn(&mut Selector, Value) -> UpperBits,
+) -> Option<()> {
     let mut web = Web::from_slice(&[value]);
     let mut next = 0;
     while let Some(&value) = web.get(next) {
@@ -31,10 +41,12 @@ pub fn is_zero_extended<'a>(selector: &mut impl Select<'a>, value: Value) -> Opt
         match inst.op {
             _ if inst.ty == Type::I64 => {}
             Op::Poison => {}
-            Op::Param => selector.add_arguments(&mut web, value)?,
-            _ => match selector.upper_bits(value) {
+            Op::Param if selector.tables.uses[value].handler != HandlerId::ENTRY => {
+                selector.add_arguments(&mut web, value)?
+            }
+            _ => match upper_bits(selector, value) {
                 UpperBits::Unknown => return None,
-                UpperBits::Zero => {}
+                UpperBits::Extended => {}
                 UpperBits::Like { first, second } => add(&mut web, first).and(add(&mut web, second))?,
             },
         }
@@ -54,13 +66,31 @@ impl Lowering<'_> {
     fn add_arguments(&self, web: &mut Web, param: Value) -> Option<()> {
         let (function, handler) = (self.function, self.tables.uses[param].handler);
         let predecessors = self.linear.cfg.predecessors(handler);
-        if handler == HandlerId::ENTRY || predecessors.len() > BUDGET {
+        if predecessors.len() > BUDGET {
             return None;
         }
         let index = self.tables.uses[param].epoch as usize;
         predecessors.iter().try_for_each(|from| {
             add(web, function.edge_args(&function[from.handler].edges[from.edge as usize])[index])
         })
+    }
+
+    /// How the convention says that a parameter of the function, or the result of a call, is extended.
+    pub fn arrives(&self, value: Value) -> Option<Extension> {
+        let inst = &self.function[value];
+        let param = match inst.op {
+            Op::Param => {
+                let index = self.tables.uses[value].epoch as usize;
+                matches!(self.arguments.locations[index], Location::Reg(_))
+                    .then(|| self.signature.params[index])?
+            }
+            Op::Call => self.signature_of(value).results[0],
+            Op::Result if self.function[inst.args[0]].op == Op::Call => {
+                self.signature_of(inst.args[0]).results[inst.attribute as usize]
+            }
+            _ => return None,
+        };
+        self.convention.widening.promise(param)
     }
 
     #[inline]
@@ -86,5 +116,11 @@ impl Lowering<'_> {
         let is_plain_load = inst.op == Op::Load && inst.get::<Access>().is_plain();
         (usage.is_sign_extended && !usage.is_zero_extended && is_plain_load && inst.ty != Type::I1)
             .then_some(())
+    }
+
+    #[inline]
+    pub fn extends_zeros(&self, value: Value) -> Option<()> {
+        let usage = &self.tables.uses[value];
+        (usage.is_zero_extended && !usage.is_sign_extended).then_some(())
     }
 }

@@ -20,9 +20,9 @@ mod places;
 mod select;
 mod uses;
 
-pub use constraints::{AsmDialect, Constraint};
+pub use constraints::{AsmDialect, Constraint, FlagOutputs};
 pub use driver::{Lowerer, select_function};
-pub use extension::{UpperBits, is_zero_extended};
+pub use extension::{UpperBits, is_extended, is_zero_extended};
 pub use homes::add_homes;
 pub use lowering::{Head, Input, Lowering};
 pub use places::Mem;

@@ -7,7 +7,7 @@
 use crate::uses::Uses;
 use crate::{InstructionSet, Mem};
 use cranelift_entity::EntityRef;
-use nilas_ir::{Error, Function, Linear, Module, Op, Signature, Symbol, Type, Value};
+use nilas_ir::{Error, Function, Linear, Module, Op, Result, Signature, Symbol, Type, Value};
 use nilas_isa::{
     Assignment, Code, Convention, FrameSlotId, MachineInst, Opcode, Operand, Origin, PoolEntry, PoolId,
     RegClass, RegOperand, Role, Row, Span, VReg, VRegInfo,
@@ -34,7 +34,7 @@ pub struct Lowering<'a> {
     /// Registers from this one on were made for the root.
     pub(crate) first_fresh: usize,
     pub(crate) scratch_slot: Option<FrameSlotId>,
-    pub(crate) saved_arguments: Option<FrameSlotId>,
+    pub(crate) saved_arguments: Option<Mem>,
 }
 
 /// What is reused from one function to the next.
@@ -253,6 +253,12 @@ impl<'a> Lowering<'a> {
         debug_assert_eq!(inst.operands.end as usize, self.code.operands.len());
         self.code.operands.append(&mut self.tables.operands);
         inst.operands.end = self.code.operands.len() as u32;
+    }
+
+    /// For an ISA that has no registers for one.
+    pub fn refuse_f80(&self) -> Result<()> {
+        let found = self.function.insts.values().find(|inst| inst.ty == Type::F80);
+        found.map_or(Ok(()), |inst| Err(Error::new(inst.position, "this target has no f80")))
     }
 
     #[cold]

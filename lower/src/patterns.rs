@@ -228,6 +228,12 @@ impl Lowering<'_> {
     }
 
     #[inline]
+    pub fn run_of_ones(&self, mask: i64) -> Option<(i64, i64)> {
+        let (low, width) = (mask.trailing_zeros(), mask.count_ones());
+        (mask != 0 && low + width + mask.leading_zeros() == 64).then(|| (low.into(), width.into()))
+    }
+
+    #[inline]
     pub fn within(&self, number: i64, lowest: i64, highest: i64) -> Option<()> {
         (lowest..=highest).contains(&number).then_some(())
     }
@@ -248,6 +254,11 @@ impl Lowering<'_> {
     }
 
     #[inline]
+    pub fn times(&self, a: i64, b: i64) -> i64 {
+        a.wrapping_mul(b)
+    }
+
+    #[inline]
     pub fn shifted(&self, number: i64, count: i64) -> i64 {
         number.wrapping_shl(count as u32)
     }
@@ -255,6 +266,11 @@ impl Lowering<'_> {
     #[inline]
     pub fn masked(&self, a: i64, b: i64) -> i64 {
         a & b
+    }
+
+    #[inline]
+    pub fn signed(&self, cond: &IntCond) -> Option<()> {
+        cond.is_signed().then_some(())
     }
 
     #[inline]

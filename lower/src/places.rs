@@ -6,7 +6,11 @@ use cranelift_entity::packed_option::PackedOption;
 use nilas_ir::{Op, SlotId, Symbol, Type, Value};
 use nilas_isa::{Address, Anchor, Operand, PoolEntry, Role, VReg};
 
-/// An address with its registers. On every ISA, mode 0 has none, and [`Mem::BASED`] has only a base.
+const MAX_OFFSET: u64 = 1 << 24;
+const MAX_SYMBOL_OFFSET: i64 = 1 << 20;
+const MAX_OFFSET_STEPS: usize = 4;
+
+/// An address with its registers.
 #[derive(Clone, Copy, Debug)]
 pub struct Mem {
     pub address: Address,
@@ -15,7 +19,7 @@ pub struct Mem {
 }
 
 impl Mem {
-    pub const BASED: u8 = 1;
+    pub const BASED: u8 = Address::BASED;
 
     #[inline]
     pub fn at(anchor: Anchor) -> Mem {
@@ -54,6 +58,36 @@ impl Lowering<'_> {
         } else {
             Mem::based(self.reg(pointer))
         }
+    }
+
+    /// A pointer as another and a constant, where an access holds only some offsets at no cost.
+    #[inline]
+    pub fn peel_offsets(&self, pointer: Value, is_in_reach: impl Fn(i64) -> bool) -> (Value, i64) {
+        let (mut base, mut offset) = (pointer, 0);
+        for _ in 0..MAX_OFFSET_STEPS {
+            let inst = &self.function[base];
+            let sum = inst.get::<i64>().wrapping_add(offset);
+            if inst.op != Op::Offset || !self.folds_into_address(base) || sum.unsigned_abs() >= MAX_OFFSET {
+                break;
+            }
+            let is_constant = self.function[inst.args[0]].op.is_constant();
+            if !is_in_reach(sum) && !is_constant && !self.is_selected_once(base) {
+                break;
+            }
+            (base, offset) = (inst.args[0], sum);
+        }
+        (base, offset)
+    }
+
+    /// Whether a relocation may add it to a symbol.
+    #[inline]
+    pub fn is_symbol_offset(&self, bytes: i64) -> Option<()> {
+        (0..MAX_SYMBOL_OFFSET).contains(&bytes).then_some(())
+    }
+
+    #[inline]
+    pub fn based_mem(&self, base: VReg) -> Mem {
+        Mem::based(base)
     }
 
     /// Where a `slot` or a `label` is.

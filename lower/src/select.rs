@@ -27,7 +27,7 @@ pub trait InstructionSet: Sync {
     fn select(&self, lowering: Lowering) -> Result<()>;
 
     /// Improves code whose registers and frame are final. The result is no longer fit for the checker.
-    fn polish(&self, code: &mut Code);
+    fn polish(&self, _: &mut Code) {}
 }
 
 /// A model of processor, or a level of the ISA, that a user can ask for.
@@ -61,6 +61,7 @@ pub trait Select<'a>: DerefMut<Target = Lowering<'a>> {
     fn upper_bits(&mut self, value: Value) -> UpperBits;
     /// To 64 bits.
     fn zero_extended(&mut self, value: Value) -> VReg;
+    /// To at least this size.
     fn sign_extended(&mut self, size: u8, value: Value) -> VReg;
 
     // Shared code appends operands to the last instruction that each of these four emits.

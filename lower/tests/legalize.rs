@@ -42,14 +42,9 @@ impl Target for Bare {
             int_results: 2,
             float_results: 2,
             f80_results: 1,
-            va_list: VaList {
-                size: 8,
-                stack_field: 0,
-                save_areas: None,
-                overflow_closes_area: false,
-                aligns_register_pairs: false,
-                aligns_floats_as_members: false,
-            },
+            has_wide_floats: true,
+            words: None,
+            va_list: VaList::POINTER,
         }
     }
 }

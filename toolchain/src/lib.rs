@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 /// The architectures that nilas targets, each with Debian's name for it.
-const ARCHITECTURES: [(&str, &str); 2] = [("x86_64", "amd64"), ("aarch64", "arm64")];
+const ARCHITECTURES: [(&str, &str); 3] = [("x86_64", "amd64"), ("aarch64", "arm64"), ("riscv64", "riscv64")];
 const LLVM_VERSION: u32 = 22;
 pub const HOST: &str = std::env::consts::ARCH;
 /// Keeps clang's optimiser from making vectors.

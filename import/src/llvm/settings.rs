@@ -120,11 +120,16 @@ impl<'a> Unit<'a> {
     fn module_flag(&mut self, flag: Name<'a>) -> Result<()> {
         let mut elements = self.metadata.elements(flag).skip(1);
         let Some(Element::Text(key)) = elements.next() else { return Ok(()) };
-        let value = if let Some(Element::Int(value)) = elements.next() { value } else { 0 };
+        let given = elements.next();
+        let value = if let Some(Element::Int(value)) = given { value } else { 0 };
         let position = self.metadata.nodes.get(flag).unwrap_or(Position::NONE);
         match key {
             "PIE Level" => self.module.is_program = value > 0,
             "SemanticInterposition" => self.module.is_interposable = value > 0,
+            // Any other passes floats elsewhere.
+            "target-abi" if !matches!(given, Some(Element::Text("lp64d"))) => {
+                return refuse(position, "a `target-abi` other than `lp64d`");
+            }
             "Code Model" if value > 1 => return refuse(position, "a code model other than the small one"),
             _ if value > 0 && is_refused_flag(key) || key.starts_with("stack-protector-guard") => {
                 return refuse(position, format_args!("the module flag `{key}`"));

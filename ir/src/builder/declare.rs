@@ -146,7 +146,7 @@ impl Module {
             name: None,
             size: size.next_multiple_of(align.into()),
             align,
-            shape: Shape::Fields(placed),
+            shape: if kind == Aggregate::Union { Shape::Union(placed) } else { Shape::Fields(placed) },
         })
     }
 

@@ -36,7 +36,9 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// The address of a field of the struct or union at `base`.
     pub fn field_address(&mut self, layout: LayoutId, base: Value, name: &str) -> Value {
         let field = match self.module.layouts.get(layout).map(|layout| &layout.shape) {
-            Some(Shape::Fields(fields)) => fields.iter().find(|field| field.name == name),
+            Some(Shape::Fields(fields) | Shape::Union(fields)) => {
+                fields.iter().find(|field| field.name == name)
+            }
             _ => None,
         };
         match field {

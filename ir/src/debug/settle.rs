@@ -105,7 +105,7 @@ fn definition(exprs: &mut Exprs, inst: &Inst, args: SmallVec<[ExprId; 2]>) -> Ex
     match (inst.op, &args[..]) {
         (Op::Freeze, &[operand]) => operand,
         // The legaliser's pair of halves.
-        (Op::Record, &[low, high]) if inst.ty == Type::I128 => exprs.parts(&[(0, low), (8, high)]),
+        (Op::Record, &[low, high]) if inst.ty.bits() == 128 => exprs.parts(&[(0, low), (8, high)]),
         _ => exprs.add(Expr { form: Form::Apply(inst.op, inst.attribute), ty: inst.ty, args }),
     }
 }
@@ -166,7 +166,7 @@ impl<F: Fn(&mut Exprs, Value) -> Option<ExprId>> Salvage<'_, F> {
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
-        let is_pair = inst.op == Op::Record && inst.ty == Type::I128;
+        let is_pair = inst.op == Op::Record && inst.ty.bits() == 128;
         let operands = if is_pair { &inst.args[..2] } else { function.operands(value) };
         let args = operands.iter().map(|&operand| self.value(exprs, operand, depth + 1)).collect();
         let expr = definition(exprs, &inst, args);

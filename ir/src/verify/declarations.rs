@@ -48,7 +48,7 @@ pub(crate) fn check_layout(module: &Module, id: LayoutId) -> Result<()> {
         Shape::Array { element, count } => {
             *element < id && size_of(*element).saturating_mul(*count) <= layout.size
         }
-        Shape::Fields(fields) => {
+        Shape::Fields(fields) | Shape::Union(fields) => {
             fields.iter().all(|field| field.offset.saturating_add(size_of(field.layout)) <= layout.size)
         }
     };

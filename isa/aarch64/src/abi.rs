@@ -2,9 +2,11 @@
 
 use crate::{Aarch64, apple, regs};
 use nilas_ir::{Access, Flags, FloatCond, Inst, LayoutId, Module, Op, Type, Update};
-use nilas_isa::{Convention, Groups, Reg, RegClass, ResultPointer, StackArguments};
+use nilas_isa::{
+    Convention, Groups, Reg, RegClass, ResultPointer, StackArguments, UnnamedRegisters, Widening,
+};
 use nilas_lower::legalize::{self, Abi, SaveArea, StructClass, StructPart, VaList};
-use nilas_lower::{AsmDialect, Constraint};
+use nilas_lower::{AsmDialect, Constraint, FlagOutputs};
 
 /// C returns at most two integers and four floats; the others are where LLVM puts them.
 const REGISTERS: [&[Reg]; 2] = [&Reg::int(0).and_following::<8>(), &Reg::float(0).and_following::<8>()];
@@ -19,6 +21,8 @@ pub static CONVENTION: Convention = Convention {
     environment: regs::X9,
     groups: Groups::CloseRegisters,
     stack: StackArguments::Words,
+    widening: Widening::To32Bits,
+    unnamed: UnnamedRegisters::InSlot,
     float_count: None,
     linker_scratch: regs::LINKER_SCRATCH,
     check_scratch: regs::SCRATCH,
@@ -30,6 +34,8 @@ pub static ABI: Abi = Abi {
     int_results: REGISTERS[0].len(),
     float_results: REGISTERS[1].len(),
     f80_results: 0,
+    has_wide_floats: true,
+    words: None,
     va_list: VaList {
         size: 32,
         stack_field: 0,
@@ -54,11 +60,13 @@ pub static ASM_DIALECT: AsmDialect = {
     ];
     let conditions =
         &["eq", "ne", "cs", "hs", "cc", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];
+    let read = |condition: &str, output| format!("\n\tcset ${{{output}:w}}, {condition}");
     AsmDialect {
         letters,
         register: regs::named,
-        conditions,
-        read_flag: |condition, output| format!("\n\tcset ${{{output}:w}}, {condition}"),
+        flags: Some(FlagOutputs { conditions, read }),
+        jump: "b",
+        set: |output, number| format!("mov ${{{output}:w}}, #{number}"),
     }
 };
 

@@ -2,13 +2,13 @@
 //!
 //! Any offset may be asked for. One that the instruction cannot hold is added to the base first, in x16.
 
-use crate::frame;
+use crate::Aarch64;
 use crate::immediates::print_sum;
 use crate::operands::{Modifier, Selector, rules};
 use crate::regs::{FAR, Sized};
-use nilas_emit::{ObjectFormat, Printer};
+use nilas_emit::{LinkedFrames, ObjectFormat, Place, Printer};
 use nilas_ir::{Op, Value};
-use nilas_isa::{Address, Anchor, Frame, Operand, Reg, put};
+use nilas_isa::{Address, Operand, put};
 use nilas_lower::Mem;
 
 // An address's mode is `Mem::BASED` with these. An index's `Modifier` stands above them.
@@ -19,16 +19,6 @@ const MODIFIER_SHIFT: u8 = 4;
 /// The offset is added to the base register itself: before the access, or after it.
 pub const PRE_INDEXED: u8 = Mem::BASED | 4;
 pub const POST_INDEXED: u8 = Mem::BASED | 8;
-
-const MAX_OFFSET: i64 = 1 << 24;
-const MAX_SYMBOL_OFFSET: i64 = 1 << 20;
-const MAX_OFFSET_STEPS: usize = 4;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
-    pub base: Reg,
-    pub offset: i64,
-}
 
 /// The part of a symbol's address that an instruction holds.
 #[derive(Clone, Copy)]
@@ -68,22 +58,7 @@ fn is_in_reach(offset: i64, size: u8) -> bool {
 impl Selector<'_> {
     /// Folds as much of a pointer's computation as an access of this size can hold.
     pub fn match_address(&mut self, size: u8, pointer: Value) -> Mem {
-        let (mut base, mut offset) = (pointer, 0);
-        for _ in 0..MAX_OFFSET_STEPS {
-            let inst = &self.function()[base];
-            let sum = inst.get::<i64>().wrapping_add(offset);
-            if inst.op != Op::Offset
-                || !self.folds_into_address(base)
-                || sum.unsigned_abs() >= MAX_OFFSET as u64
-            {
-                break;
-            }
-            let is_constant = self.function()[inst.args[0]].op.is_constant();
-            if !is_in_reach(sum, size) && !is_constant && !self.is_selected_once(base) {
-                break;
-            }
-            (base, offset) = (inst.args[0], sum);
-        }
+        let (base, offset) = self.peel_offsets(pointer, |offset| is_in_reach(offset, size));
         let folded = match self.function()[base].op {
             Op::Slot => Some(self.place_mem(base).displaced(offset)),
             Op::Symbol => self.within_page(size, base, offset),
@@ -128,46 +103,27 @@ impl Selector<'_> {
         Some(Mem { index: self.reg(index).into(), ..mem })
     }
 
-    pub fn is_symbol_offset(&self, bytes: i64) -> Option<()> {
-        (0..MAX_SYMBOL_OFFSET).contains(&bytes).then_some(())
-    }
-
-    pub fn based_mem(&self, base: nilas_isa::VReg) -> Mem {
-        Mem::based(base)
-    }
-
     pub fn base_plus_offset(&self, mem: Mem) -> Option<(nilas_isa::VReg, i64)> {
         mem.base.expand().map(|base| (base, mem.address.offset.into()))
     }
 }
 
-impl Place {
-    /// Where a memory operand is, if that is just a register and a number. Its registers follow it.
-    #[inline]
-    pub fn of(frame: &Frame, operands: &[Operand]) -> Option<Place> {
-        match *operands.first()? {
-            Operand::Spilled { slot, .. } => frame::locate(frame, Anchor::Slot(slot)),
-            Operand::Address(Address { anchor, offset, mode: 0 }) => {
-                frame::locate(frame, anchor).map(|place| place.displaced(offset.into()))
-            }
-            Operand::Address(Address { anchor: Anchor::None, offset, mode: Mem::BASED }) => {
-                Some(Place { base: operands[1].reg()?, offset: offset.into() })
-            }
-            _ => None,
-        }
-    }
+/// How a load or a store gets at a place.
+pub trait Reach {
+    fn is_far(&self, size: u8) -> bool;
+    /// The same memory as an access names it, after [`Reach::print_approach`].
+    fn in_reach(self, size: u8) -> Place;
+    fn print_approach(self, printer: &mut Printer, size: u8);
+    fn print(self, printer: &mut Printer);
+    fn print_access(self, printer: &mut Printer, mnemonic: &str, reg: Sized);
+}
 
+impl Reach for Place {
     #[inline]
-    pub fn displaced(self, bytes: i64) -> Place {
-        Place { offset: self.offset + bytes, ..self }
-    }
-
-    #[inline]
-    pub fn is_far(self, size: u8) -> bool {
+    fn is_far(&self, size: u8) -> bool {
         !is_in_reach(self.offset, size)
     }
 
-    /// The same memory as an access names it, after [`Place::print_approach`].
     #[inline]
     fn in_reach(self, size: u8) -> Place {
         if !self.is_far(size) {
@@ -178,14 +134,14 @@ impl Place {
     }
 
     #[inline]
-    pub fn print_approach(self, printer: &mut Printer, size: u8) {
+    fn print_approach(self, printer: &mut Printer, size: u8) {
         if self.is_far(size) {
             print_sum(&mut printer.text, FAR, self.base, self.offset - self.in_reach(size).offset);
         }
     }
 
     #[inline]
-    pub fn print(self, printer: &mut Printer) {
+    fn print(self, printer: &mut Printer) {
         put!(printer.text, '[', Sized(self.base, 8));
         if self.offset != 0 {
             put!(printer.text, ", #", self.offset);
@@ -193,7 +149,7 @@ impl Place {
         put!(printer.text, ']');
     }
 
-    pub fn print_access(self, printer: &mut Printer, mnemonic: &str, reg: Sized) {
+    fn print_access(self, printer: &mut Printer, mnemonic: &str, reg: Sized) {
         self.print_approach(printer, reg.1);
         put!(printer.text, '\t', mnemonic, ' ', reg, ", ");
         self.in_reach(reg.1).print(printer);
@@ -204,7 +160,7 @@ impl Place {
 /// Prints the memory operand of one load or store of this size.
 #[inline]
 pub fn print_memory(printer: &mut Printer, operands: &[Operand], size: u8) {
-    if let Some(place) = Place::of(&printer.code.frame, operands) {
+    if let Some(place) = Aarch64::place(&printer.code.frame, operands) {
         return place.in_reach(size).print(printer);
     }
     let (Operand::Address(address), Some(base)) = (operands[0], operands[1].reg()) else {

@@ -17,7 +17,7 @@ mod syntax;
 #[cfg(feature = "rule-coverage")]
 pub use operands::rules::rule_coverage;
 
-use nilas_ir::{Error, FunctionInfo, Module, Result, Type};
+use nilas_ir::{FunctionInfo, Module, Result};
 use nilas_isa::{Code, Convention, Machine};
 use nilas_lower::{AsmDialect, InstructionSet, Lowering, Processor, legalize};
 
@@ -63,9 +63,7 @@ impl InstructionSet for Aarch64 {
     }
 
     fn select(&self, lowering: Lowering) -> Result<()> {
-        if let Some(inst) = lowering.function().insts.values().find(|inst| inst.ty == Type::F80) {
-            return Err(Error::new(inst.position, "this target has no f80"));
-        }
+        lowering.refuse_f80()?;
         nilas_lower::select_function(&mut operands::Selector { lowering, system: *self })
     }
 

@@ -9,15 +9,6 @@ use nilas_lower::Lowering;
 #[allow(warnings, clippy::all)]
 pub mod rules {
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
-
-    // There is no `f80` to return.
-    fn constructor_push_float_result(_: &mut Selector, _: Value) -> Option<()> {
-        None
-    }
-
-    fn constructor_pop_float_result(_: &mut Selector) -> Option<VReg> {
-        None
-    }
 }
 
 nilas_isa::variants! {
@@ -83,20 +74,9 @@ impl Selector<'_> {
         choices.into_iter().find(|&number| immediates::is_logical(number as u64, size))
     }
 
-    /// Matches one run of ones: its lowest bit, and its width.
-    #[inline]
-    fn run_of_ones(&self, mask: i64) -> Option<(i64, i64)> {
-        let (low, width) = (mask.trailing_zeros(), mask.count_ones());
-        (mask != 0 && low + width + mask.leading_zeros() == 64).then(|| (low.into(), width.into()))
-    }
-
     /// How much of a field fits in a register, from this bit up.
     fn clipped(&self, ty: Type, low: i64, width: i64) -> i64 {
         width.min(i64::from(ty.bits()) - low)
-    }
-
-    fn times(&self, a: i64, b: i64) -> i64 {
-        a.wrapping_mul(b)
     }
 
     /// Gives the bits of the same number as a double.
@@ -166,10 +146,6 @@ impl Selector<'_> {
     fn int_cond(&self, cond: &IntCond) -> Cond {
         use Cond::*;
         [Eq, Ne, Lt, Ge, Gt, Le, Lo, Hs, Hi, Ls][*cond as usize]
-    }
-
-    fn signed(&self, cond: &IntCond) -> Option<()> {
-        cond.is_signed().then_some(())
     }
 
     /// Matches `Eq` and `Ne`.

@@ -2,9 +2,11 @@
 //!
 //! Each instruction is matched against the few before it, and one of the two moves to the other.
 
-use crate::address::{POST_INDEXED, PRE_INDEXED, Place};
+use crate::Aarch64;
+use crate::address::{POST_INDEXED, PRE_INDEXED};
 use crate::insts::*;
 use crate::operands::{Alu, Touch};
+use nilas_emit::{LinkedFrames, Place};
 use nilas_isa::{Address, Code, MachineInst, Opcode, Operand, Reg, RegClass, RegSet, Span};
 use nilas_lower::Mem;
 use smallvec::SmallVec;
@@ -53,7 +55,7 @@ impl Access {
             is_store,
             value: start + value,
             memory: start + memory,
-            place: Place::of(&code.frame, operands),
+            place: Aarch64::place(&code.frame, operands),
             bytes: i64::from(inst.size) * if memory == 2 { 2 } else { 1 },
             is_spill: matches!(operands[0], Operand::Spilled { .. }),
         })

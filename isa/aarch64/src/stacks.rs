@@ -1,10 +1,10 @@
-//! The check of a stack that grows, and calls on another stack.
+//! The check of a stack that grows.
 
 use crate::address::Relocation;
 use crate::immediates::print_sum;
 use crate::regs::{FAR, SCRATCH, SP, Sized};
 use nilas_emit::Printer;
-use nilas_isa::{Address, Anchor, Cell, OtherStack, put};
+use nilas_isa::{Address, Anchor, Cell, put};
 
 /// The most instructions that any function here prints.
 pub const LONGEST: u32 = 24;
@@ -32,24 +32,8 @@ pub fn check(printer: &mut Printer, frame_size: i64) {
     put!(printer.text, "\n\tldp x17, x30, [sp], #16\n\t.cfi_def_cfa_offset 0\n\t.cfi_restore x30\n1:\n");
 }
 
-pub fn enter(printer: &mut Printer, stack: &OtherStack) {
-    print_sum(&mut printer.text, stack.keeper, SP, 0);
-    if !printer.code.frame.has_frame_pointer {
-        put!(printer.text, "\t.cfi_def_cfa_register ", Sized(stack.keeper, 8), '\n');
-    }
-    load(printer, stack.pointer);
-    print_sum(&mut printer.text, SP, FAR, 0);
-}
-
-pub fn leave(printer: &mut Printer, stack: &OtherStack) {
-    print_sum(&mut printer.text, SP, stack.keeper, 0);
-    if !printer.code.frame.has_frame_pointer {
-        put!(printer.text, "\t.cfi_def_cfa_register sp\n");
-    }
-}
-
 /// Into x16.
-fn load(printer: &mut Printer, Cell { base, offset }: Cell) {
+pub fn load(printer: &mut Printer, Cell { base, offset }: Cell) {
     if (0..4096).contains(&offset) && offset % 8 == 0 {
         return put!(printer.text, "\tldr x16, [", Sized(base, 8), ", #", offset, "]\n");
     }

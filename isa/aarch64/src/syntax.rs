@@ -1,22 +1,21 @@
 //! Prints instructions, and says how long they may be.
 
-use crate::address::{Place, Relocation, print_memory};
+use crate::address::{Reach, Relocation, print_memory};
 use crate::immediates::{cost, print_number, print_sum};
 use crate::operands::{Alu, Cond, Modifier, rules::TEMPLATES};
 use crate::regs::{NAMES, SCRATCH, SP, Sized};
 use crate::{Aarch64, frame, insts, stacks};
 use nilas_emit::{
-    BranchLimits, DebugInfo, LocalLabel, Locals, ObjectFormat, OperandSyntax, Printer, Sense, Syntax,
+    BranchLimits, DebugInfo, LinkedFrames, LocalLabel, Locals, ObjectFormat, OperandSyntax, Place, Printer,
+    Sense, Syntax,
 };
 use nilas_ir::Ordering;
-use nilas_isa::{Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, put};
+use nilas_isa::{Code, MachineInst, Opcode, Operand, Reg, RegClass, put};
 use std::sync::LazyLock;
 
 /// The most instructions that adding a number to a register takes.
 const LONGEST_SUM: u32 = 5;
 const LONGEST_PROLOGUE: u32 = 32;
-/// Beyond the reach of every conditional branch.
-const UNBOUNDED: u32 = 1 << 20;
 
 impl Syntax for Aarch64 {
     fn object_format(&self) -> ObjectFormat {
@@ -65,40 +64,8 @@ impl Syntax for Aarch64 {
         put!(printer.text, "\tb ", target, '\n');
     }
 
-    fn describe_frame(&self, printer: &mut Printer) {
-        frame::describe(printer);
-    }
-
-    fn regain_frame(&self, printer: &mut Printer, stack_offset: i64) {
-        frame::regain(printer, stack_offset);
-    }
-
-    fn describe_no_frame(&self, printer: &mut Printer) {
-        frame::describe_none(printer);
-    }
-
     fn debug_info(&self) -> &dyn DebugInfo {
         self
-    }
-
-    fn frame_size(&self, printer: &Printer) -> i64 {
-        frame::size(&printer.code.frame)
-    }
-
-    fn frame_pointer_offset(&self, printer: &Printer) -> i64 {
-        frame::frame_pointer_offset(&printer.code.frame)
-    }
-
-    fn slot_offset(&self, printer: &Printer, slot: FrameSlotId) -> i64 {
-        frame::locate(&printer.code.frame, Anchor::Slot(slot)).map_or(0, |place| place.offset)
-    }
-
-    fn enter_stack(&self, printer: &mut Printer, stack: &OtherStack) {
-        stacks::enter(printer, stack);
-    }
-
-    fn leave_stack(&self, printer: &mut Printer, stack: &OtherStack) {
-        stacks::leave(printer, stack);
     }
 
     fn hot_align_log2(&self) -> u8 {
@@ -120,7 +87,7 @@ impl DebugInfo for Aarch64 {
     }
 
     fn locals(&self, code: &Code) -> Locals {
-        frame::locals(&code.frame)
+        Aarch64::locate_locals(&code.frame)
     }
 
     fn thread_local_suffix(&self) -> Option<&'static str> {
@@ -132,7 +99,7 @@ impl BranchLimits for Aarch64 {
     fn size_bound(&self, code: &Code, inst: &MachineInst) -> u32 {
         static LINES: LazyLock<Vec<u32>> =
             LazyLock::new(|| insts::ROWS.iter().map(|row| row.template.split(';').count() as u32).collect());
-        let access = |operands: &[Operand], size| match Place::of(&code.frame, operands) {
+        let access = |operands: &[Operand], size| match Aarch64::place(&code.frame, operands) {
             Some(place) if place.is_far(size) => 1 + LONGEST_SUM,
             _ => 1,
         };
@@ -151,7 +118,7 @@ impl BranchLimits for Aarch64 {
             (Opcode::MOVE, &[to, from, ..]) => access(&[to], inst.size).max(access(&[from], inst.size)),
             (insts::MOV_IMM, &[_, Operand::Imm(number)]) if number >> 16 != 0 => cost(number, inst.size),
             (insts::FRAME_ADDRESS, _) => LONGEST_SUM,
-            (insts::ASM, [Operand::Address(address), ..]) => asm_bound(code, address.anchor),
+            (insts::ASM, _) => nilas_emit::asm_line_bound(code, inst),
             (opcode, [_, memory @ ..]) if (insts::LOAD.0..=insts::PREFETCH.0).contains(&opcode.0) => {
                 access(memory, inst.size)
             }
@@ -169,14 +136,6 @@ impl BranchLimits for Aarch64 {
     fn reach(&self, branch: &MachineInst) -> u32 {
         if branch.opcode == insts::BRANCH_BIT { 1 << 15 } else { 1 << 20 }
     }
-}
-
-/// How many instructions inline assembly stands for. With a directive, there is no telling.
-fn asm_bound(code: &Code, template: Anchor) -> u32 {
-    let Anchor::Runtime(template) = template else { unreachable!("assembly has a template") };
-    let has_directive = |line: &str| line.split(':').any(|part| part.trim_start().starts_with('.'));
-    let lines = code.strings[template].split(['\n', ';']);
-    lines.fold(0, |count, line| if has_directive(line) { UNBOUNDED } else { UNBOUNDED.min(count + 1) })
 }
 
 impl OperandSyntax for Aarch64 {
@@ -220,7 +179,7 @@ impl OperandSyntax for Aarch64 {
             (Operand::Address(address), Some('G')) => Relocation::GotPage.print(printer, address),
             (Operand::Address(address), Some('E')) => Relocation::GotOffset.print(printer, address),
             (Operand::Address(_) | Operand::Spilled { .. }, Some('n')) => {
-                match Place::of(&printer.code.frame, operands) {
+                match Aarch64::place(&printer.code.frame, operands) {
                     Some(place) => place.print(printer),
                     None => print_memory(printer, operands, size),
                 }
@@ -250,7 +209,7 @@ impl OperandSyntax for Aarch64 {
             'N' => put!(*text, 8 * inst.size - 1),
             'M' => put!(*text, code.frame.align - 1),
             'F' => {
-                let place = Place::of(&code.frame, &code.operands_of(inst)[1..]);
+                let place = Aarch64::place(&code.frame, &code.operands_of(inst)[1..]);
                 if let Some(place) = place.filter(|place| place.is_far(inst.size)) {
                     before_line(printer, |printer| place.print_approach(printer, inst.size));
                 }
@@ -283,7 +242,7 @@ impl OperandSyntax for Aarch64 {
             (Operand::Imm(number), None | Some('c' | 'w' | 'x')) => put!(printer.text, number),
             (Operand::Address(address), None | Some('c')) if size > 0 => printer.symbolic(address),
             (Operand::Address(_), None | Some('a')) => {
-                Place::of(&printer.code.frame, operands)?.print(printer)
+                Aarch64::place(&printer.code.frame, operands)?.print(printer)
             }
             _ => return None,
         }
@@ -316,7 +275,7 @@ fn modified_size(modifier: Option<char>) -> Option<u8> {
 
 #[inline]
 fn in_frame(printer: &Printer, operand: Operand) -> Place {
-    Place::of(&printer.code.frame, &[operand]).expect("the operand is in the frame")
+    Aarch64::place(&printer.code.frame, &[operand]).expect("the operand is in the frame")
 }
 
 fn print_move(printer: &mut Printer, to: Operand, from: Operand, size: u8) {

@@ -17,6 +17,8 @@ pub struct Convention {
     pub environment: Reg,
     pub groups: Groups,
     pub stack: StackArguments,
+    pub widening: Widening,
+    pub unnamed: UnnamedRegisters,
     /// Where a variadic call says how many float registers it uses.
     pub float_count: Option<Reg>,
     /// What a linker's stub may change on the way to a callee.
@@ -29,6 +31,8 @@ pub struct Convention {
 pub enum ResultPointer {
     /// It is an ordinary argument, and the callee gives it back as its result.
     Returned,
+    /// It is an ordinary argument.
+    First,
     /// It has a register of its own.
     In(Reg),
 }
@@ -41,6 +45,33 @@ pub enum Groups {
     /// If it goes on the stack, no later argument of its class has a register. An integer pair that is
     /// aligned to 16 bytes starts at an even register.
     CloseRegisters,
+    /// Its first members take the registers that are left, and the others go on the stack. A variadic
+    /// pair that is aligned to 16 bytes starts at an even register.
+    Split,
+}
+
+/// What stands above a narrow integer that crosses a call.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Widening {
+    /// One that asks for it is extended to 32 bits. The receiver does not rely on that.
+    To32Bits,
+    /// It is extended to 64, and every `i32` is extended by its sign, even an unsigned one.
+    To64Bits,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Extension {
+    Sign,
+    Zero,
+}
+
+/// Where a variadic function saves the argument registers that no parameter takes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum UnnamedRegisters {
+    /// Those of both classes, anywhere in its frame.
+    InSlot,
+    /// The integer ones, where they seem to be the first of the stack arguments.
+    BelowStackArguments,
 }
 
 /// How arguments lie on the stack.
@@ -85,6 +116,33 @@ impl RegClass {
     }
 }
 
+impl Widening {
+    /// What the sender does.
+    #[inline]
+    pub fn extension(self, param: Param) -> Option<Extension> {
+        match param.passing {
+            _ if param.ty.bits() >= 32 => {
+                (self == Widening::To64Bits && param.ty == Type::I32).then_some(Extension::Sign)
+            }
+            Passing::SignExtend => Some(Extension::Sign),
+            Passing::ZeroExtend => Some(Extension::Zero),
+            _ => None,
+        }
+    }
+
+    /// What the receiver may rely on. LLVM extends an `i32` only if it is marked, and then as it is marked.
+    pub fn promise(self, param: Param) -> Option<Extension> {
+        let is_marked = param.ty != Type::I32 || param.passing == Passing::SignExtend;
+        self.extension(param).filter(|_| self == Widening::To64Bits && is_marked)
+    }
+
+    /// The type that it widens to.
+    #[inline]
+    pub fn result(self) -> Type {
+        if self == Widening::To64Bits { Type::I64 } else { Type::I32 }
+    }
+}
+
 impl Convention {
     pub fn assign_arguments(&self, signature: &Signature) -> Assignment {
         self.assign_arguments_to(signature, self.arguments)
@@ -112,6 +170,15 @@ impl Convention {
                 (Passing::StackCopy { size, align_log2 }, _) => {
                     assignment.align_stack(WORD.max(1 << align_log2));
                     assignment.take_stack(size.saturating_add(WORD - 1) / WORD * WORD);
+                }
+                (Passing::Group { align_log2, .. }, _) if self.groups == Groups::Split => {
+                    let is_named = signature
+                        .fixed_params
+                        .is_none_or(|count| assignment.locations.len() < count as usize);
+                    if align_log2 > 3 && !is_named {
+                        assignment.skip_odd_register();
+                    }
+                    assignment.take_aligned(param.ty, registers, 1 << align_log2);
                 }
                 (Passing::Group { count, align_log2 }, _) => {
                     taken = usize::from(count).clamp(1, params.len());
@@ -149,7 +216,7 @@ impl Convention {
         let closes = self.groups == Groups::CloseRegisters;
         let is_int = first_class == RegClass::Int as usize;
         if closes && align >= 16 && is_int && !assignment.is_packing() {
-            assignment.registers[first_class] = assignment.registers[first_class].next_multiple_of(2);
+            assignment.skip_odd_register();
         }
         let fits = [RegClass::Int, RegClass::Float].into_iter().all(|class| {
             let needed = members.iter().filter(|member| RegClass::of(member.ty) == class).count();
@@ -177,7 +244,18 @@ impl Assignment {
         self.locations.len() < self.packed
     }
 
+    fn skip_odd_register(&mut self) {
+        let used = &mut self.registers[RegClass::Int as usize];
+        *used = used.next_multiple_of(2);
+    }
+
+    #[inline]
     fn take(&mut self, ty: Type, registers: [&[Reg]; 2]) {
+        self.take_aligned(ty, registers, 1);
+    }
+
+    /// The alignment is for the stack, if it is more than the type's own.
+    fn take_aligned(&mut self, ty: Type, registers: [&[Reg]; 2], align: u32) {
         let class = RegClass::of(ty) as usize;
         match registers[class].get(self.registers[class]) {
             Some(&reg) if ty != Type::F80 => {
@@ -185,7 +263,7 @@ impl Assignment {
                 self.locations.push(Location::Reg(reg));
             }
             _ => {
-                self.align_stack(ty.align());
+                self.align_stack(ty.align().max(align));
                 self.take_stack(ty.align());
             }
         }

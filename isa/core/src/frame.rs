@@ -18,6 +18,8 @@ pub struct Frame {
     pub canary: Option<FrameSlotId>,
     /// The most that any call passes on the stack.
     pub outgoing_bytes: u32,
+    /// Room at the very top, for [`crate::UnnamedRegisters::BelowStackArguments`]. It keeps the stack aligned.
+    pub unnamed_bytes: u32,
     /// The stack pointer moves after the prologue.
     pub is_dynamic: bool,
     /// Asked for, or needed since the frame is dynamic or some slot is aligned beyond the stack.

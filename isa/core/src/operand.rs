@@ -95,6 +95,11 @@ pub struct PoolEntry {
 /// The labels that an `Anchor::Label` can name.
 pub type LabelTable = Vec<Label>;
 
+impl Address {
+    /// On every ISA, mode 0 has no registers, and this one has only a base.
+    pub const BASED: u8 = 1;
+}
+
 impl Role {
     #[inline]
     pub fn is_use(self) -> bool {

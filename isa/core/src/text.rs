@@ -45,6 +45,15 @@ impl Short {
         Short(u64::from_le_bytes(bytes))
     }
 
+    pub const fn each<const COUNT: usize>(texts: &[&str; COUNT]) -> [Short; COUNT] {
+        let (mut all, mut index) = ([Short(0); COUNT], 0);
+        while index < COUNT {
+            all[index] = Short::new(texts[index]);
+            index += 1;
+        }
+        all
+    }
+
     /// The digits of a number below 10⁸. It splits them all at once: into fours, pairs and ones.
     #[inline]
     fn digits(number: u64) -> Short {

@@ -2,9 +2,11 @@
 
 use crate::regs::*;
 use nilas_ir::{Access, Flags, FunctionInfo, Inst, IntCond, LayoutId, Module, Op, Type, Update};
-use nilas_isa::{Convention, Groups, Reg, RegClass, RegSet, ResultPointer, StackArguments};
+use nilas_isa::{
+    Convention, Groups, Reg, RegClass, RegSet, ResultPointer, StackArguments, UnnamedRegisters, Widening,
+};
 use nilas_lower::legalize::{self, Abi, Leaf, SaveArea, StructClass, StructPart, VaList};
-use nilas_lower::{AsmDialect, Constraint};
+use nilas_lower::{AsmDialect, Constraint, FlagOutputs};
 
 const XMM: [Reg; 8] = Reg::float(0).and_following();
 
@@ -19,6 +21,8 @@ pub static CONVENTION: Convention = Convention {
     environment: RAX,
     groups: Groups::LeaveRegisters,
     stack: StackArguments::Words,
+    widening: Widening::To32Bits,
+    unnamed: UnnamedRegisters::InSlot,
     float_count: Some(RAX),
     linker_scratch: RegSet::range(Reg::int(10), R11),
     check_scratch: R11,
@@ -30,6 +34,8 @@ static ABI: Abi = Abi {
     int_results: RESULTS[0].len(),
     float_results: RESULTS[1].len(),
     f80_results: 2,
+    has_wide_floats: true,
+    words: None,
     va_list: VaList {
         size: 24,
         stack_field: 8,
@@ -64,13 +70,15 @@ pub static ASM_DIALECT: AsmDialect = {
         "a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z",
         "na", "nae", "nb", "nbe", "nc", "ne", "ng", "nge", "nl", "nle", "no", "np", "ns", "nz",
     ];
+    let read = |condition: &str, output| {
+        format!("\n\tset{condition} ${{{output}:b}}\n\tmovzbl ${{{output}:b}}, ${{{output}:k}}")
+    };
     AsmDialect {
         letters,
         register: named,
-        conditions,
-        read_flag: |condition, output| {
-            format!("\n\tset{condition} ${{{output}:b}}\n\tmovzbl ${{{output}:b}}, ${{{output}:k}}")
-        },
+        flags: Some(FlagOutputs { conditions, read }),
+        jump: "jmp",
+        set: |output, number| format!("movl $${number}, ${output}"),
     }
 };
 

@@ -3,7 +3,7 @@
 use crate::address::{INDEXED, SCALE_SHIFT};
 use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
 use crate::{X86_64, frame, insts, regs, stacks};
-use nilas_emit::{DebugInfo, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
+use nilas_emit::{DebugInfo, FrameSyntax, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
 use nilas_isa::{
     Address, Anchor, Code, FrameSlotId, MachineInst, Opcode, Operand, OtherStack, Reg, RegClass, Short, put,
 };
@@ -38,6 +38,12 @@ impl Syntax for X86_64 {
         self
     }
 
+    fn instruction_align_log2(&self) -> u8 {
+        0
+    }
+}
+
+impl FrameSyntax for X86_64 {
     fn describe_frame(&self, printer: &mut Printer) {
         frame::describe(printer);
     }
@@ -64,10 +70,6 @@ impl Syntax for X86_64 {
 
     fn leave_stack(&self, printer: &mut Printer, stack: &OtherStack) {
         stacks::leave(printer, stack);
-    }
-
-    fn instruction_align_log2(&self) -> u8 {
-        0
     }
 }
 

@@ -3,9 +3,10 @@
 //! A rewritten call with several results becomes a `record` of them that stands in no handler. Its
 //! `result`s look there.
 
+use super::Parts;
 use super::rewriter::Rewriter;
-use super::signatures::{self, Form, Parts, Plan};
-use nilas_ir::{Access, CallSite, HandlerId, Inst, LayoutId, Op, Signature, Type, Value, ValueList};
+use super::signatures::{self, Form, Plan};
+use nilas_ir::{Access, CallSite, HandlerId, Inst, LayoutId, Op, Signature, Slot, Type, Value, ValueList};
 use smallvec::SmallVec;
 
 type Values = SmallVec<[Value; 8]>;
@@ -55,6 +56,11 @@ impl Rewriter<'_> {
         for (param, form) in self.values(params).into_iter().zip(plan.forms) {
             match form {
                 Form::Value | Form::Copy(_) => self.keep_param(ENTRY, param),
+                Form::Bits(ty) => {
+                    let bits = self.function.add_param(ENTRY, ty);
+                    let float = self.cast(Op::Bitcast, self.type_of(param), bits);
+                    self.replace(param, float);
+                }
                 Form::Parts(layout, parts) => {
                     let slot = self.struct_slot(layout);
                     for part in parts {
@@ -111,9 +117,13 @@ impl Rewriter<'_> {
                         list.push(value, &mut self.function.lists);
                     }
                 }
-                Form::Copy(layout) => {
-                    let copy = self.struct_slot(layout);
-                    self.copy(copy, arg, self.module.layouts[layout].size);
+                Form::Bits(ty) => {
+                    let bits = self.cast(Op::Bitcast, ty, arg);
+                    list.push(bits, &mut self.function.lists);
+                }
+                Form::Copy(Slot { size, align }) => {
+                    let copy = self.slot(size.next_multiple_of(8), align.max(8));
+                    self.copy(copy, arg, size);
                     list.push(copy, &mut self.function.lists);
                     site.may_reuse_frame = false;
                 }
@@ -139,7 +149,11 @@ impl Rewriter<'_> {
             None => old
                 .results
                 .iter()
-                .map(|result| if result.ty == Type::I128 { self.pair(next(), next()) } else { next() })
+                .map(
+                    |result| {
+                        if self.is_pair(result.ty) { self.pair(result.ty, next(), next()) } else { next() }
+                    },
+                )
                 .collect(),
         };
         if let Some(Form::ResultParts(layout, parts)) = plan.forms.first() {
@@ -172,7 +186,7 @@ impl Rewriter<'_> {
     pub fn project_result(&mut self, inst: Inst) -> Value {
         match self.function[inst.args[0]] {
             Inst { op: Op::Record, list, .. } => list.as_slice(&self.function.lists)[inst.attribute as usize],
-            _ => self.fail("inline assembly cannot have an `i128` operand", inst.ty),
+            _ => self.fail("inline assembly cannot have an operand that takes two registers", inst.ty),
         }
     }
 

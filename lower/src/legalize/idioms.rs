@@ -89,6 +89,7 @@ fn comparison(module: &Module, function: &Function, call: &Inst) -> Option<Compa
 impl Rewriter<'_> {
     pub fn combine_idioms(&mut self, handler: HandlerId) {
         let ends_with_call = self.function[self.function.exit(handler)].op == Op::Unwinds;
+        let merges_accesses = self.target.has_fast_misaligned_accesses();
         let body = self.function[handler].body.take();
         self.current = handler;
         // Memory has not changed since these.
@@ -97,7 +98,7 @@ impl Rewriter<'_> {
         for index in 0..body.len(&self.function.lists) {
             let value = self.enter(body.as_slice(&self.function.lists)[index]);
             let inst = self.function[value];
-            if inst.op.is(Traits::READS | Traits::WRITES | Traits::EXIT) {
+            if merges_accesses && inst.op.is(Traits::READS | Traits::WRITES | Traits::EXIT) {
                 stores.make_way(self, value);
                 if inst.has_effect() || fresh_loads.len() == MAX_FRESH_LOADS {
                     fresh_loads.clear();
@@ -106,9 +107,9 @@ impl Rewriter<'_> {
             }
             let first_new = self.function.insts.next_key();
             let new = match inst.op {
-                Op::Or => self.combine_loads(value, &mut fresh_loads),
+                Op::Or if merges_accesses => self.combine_loads(value, &mut fresh_loads),
                 Op::Icmp => self.test_for_one_bit(inst).or_else(|| self.test_of_comparison(inst)),
-                Op::Call if !ends_with_call => self.compare_inline(inst),
+                Op::Call if merges_accesses && !ends_with_call => self.compare_inline(inst),
                 _ => None,
             };
             match new {

@@ -64,7 +64,11 @@ impl Rewriter<'_> {
         let chunks = chunks(
             length as u64,
             widest,
-            if access.is_volatile { Tail::Disjoint } else { Tail::Overlapping },
+            if access.is_volatile || !self.target.has_fast_misaligned_accesses() {
+                Tail::Disjoint
+            } else {
+                Tail::Overlapping
+            },
         );
         if inst.op == Op::Fill {
             return self.fill_chunks(to, source, &chunks, access);

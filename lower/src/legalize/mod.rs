@@ -1,7 +1,7 @@
 //! Rewrites a function, from Mach to Mach, until lowering has a rule for everything in it.
 //!
 //! Afterwards the handlers that the entry reaches hold
-//! - no `i128`, and no operation that the [`Target`] refuses;
+//! - no `i128`, no `f128` unless a register holds one, and no operation that the [`Target`] refuses;
 //! - no division by a constant other than 0;
 //! - no `copy`, `move`, `fill`, `va_arg`, `va_struct` or `va_copy`;
 //! - no C struct among parameters, and no more results than fit in registers;
@@ -40,12 +40,12 @@ mod varargs;
 
 pub(crate) use exceptions::landing_label;
 pub use runtime::declare_runtime;
-pub use target::{Abi, Leaf, SaveArea, StructClass, StructPart, Target, VaList, leaves};
+pub use target::{Abi, Leaf, Parts, SaveArea, StructClass, StructPart, Target, VaList, WordAbi, leaves};
 
 use cranelift_entity::EntityRef;
 use nilas_ir::analysis::Cfg;
-use nilas_ir::{Function, HandlerId, Module, Op, Result, Signature, Symbol, Type};
-use rewriter::{Rewriter, is_legal};
+use nilas_ir::{Function, HandlerId, Module, Op, Result, Signature, Symbol};
+use rewriter::{Rewriter, is_legal, is_pair};
 use short_circuit::ShortCircuit;
 
 /// Holds storage that serves one function after another.
@@ -135,7 +135,7 @@ impl Legalizer {
         (self.indirect_jumps, self.has_compound_branch, self.reshapes_values) = (0, false, false);
         for handler in function.handlers.keys() {
             self.reshapes_values |=
-                function.params(handler).iter().any(|&param| function[param].ty == Type::I128);
+                function.params(handler).iter().any(|&param| is_pair(target, function[param].ty));
             let needs_work = self.survey_body(module, function, target, handler);
             self.needs_work.push(needs_work);
         }

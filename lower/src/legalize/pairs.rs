@@ -1,4 +1,4 @@
-//! Splits each `i128` into two `i64`s.
+//! Splits each `i128` into two `i64`s, and each `f128` if no register holds one.
 //!
 //! A split value becomes a `record` of its halves that stands in no handler. Its uses, which are all
 //! split in turn, look there.
@@ -13,8 +13,8 @@ pub(super) struct Halves {
 }
 
 impl Rewriter<'_> {
-    pub fn pair(&mut self, low: Value, high: Value) -> Value {
-        self.function.insts.push(Inst::new(Op::Record, Type::I128, &[low, high]))
+    pub fn pair(&mut self, ty: Type, low: Value, high: Value) -> Value {
+        self.function.insts.push(Inst::new(Op::Record, ty, &[low, high]))
     }
 
     pub fn halves(&mut self, value: Value) -> Halves {
@@ -22,7 +22,9 @@ impl Rewriter<'_> {
         let inst = self.function[value];
         let [low, high] = match inst.op {
             Op::Record => [inst.args[0], inst.args[1]],
-            Op::Int => [inst.bits(), inst.bits() >> 64].map(|bits| self.int(Type::I64, bits as i128)),
+            Op::Int | Op::Float => {
+                [inst.bits(), inst.bits() >> 64].map(|bits| self.int(Type::I64, bits as i128))
+            }
             Op::Undef => [self.function.undef(Type::I64); 2],
             // Poison, or the result of something that has failed.
             _ => [self.function.poison(Type::I64); 2],
@@ -32,7 +34,7 @@ impl Rewriter<'_> {
 
     /// Adds a value to a list, or its halves if it has them.
     pub fn push_split(&mut self, list: &mut ValueList, value: Value) {
-        if self.type_of(value) == Type::I128 {
+        if self.is_pair(self.type_of(value)) {
             let Halves { low, high } = self.halves(value);
             list.extend([low, high], &mut self.function.lists);
         } else {
@@ -41,7 +43,7 @@ impl Rewriter<'_> {
     }
 
     pub fn split_args(&mut self, edge: &mut Edge) {
-        if self.function.edge_args(edge).iter().any(|&arg| self.type_of(arg) == Type::I128) {
+        if self.function.edge_args(edge).iter().any(|&arg| self.is_pair(self.type_of(arg))) {
             let args = edge.args.take();
             for index in 0..args.len(&self.function.lists) {
                 self.push_split(&mut edge.args, args.as_slice(&self.function.lists)[index]);
@@ -50,7 +52,7 @@ impl Rewriter<'_> {
     }
 
     pub fn split_params(&mut self, handler: HandlerId) {
-        if self.function.params(handler).iter().any(|&param| self.type_of(param) == Type::I128) {
+        if self.function.params(handler).iter().any(|&param| self.is_pair(self.type_of(param))) {
             let params = self.function[handler].params.take();
             for index in 0..params.len(&self.function.lists) {
                 self.keep_param(handler, params.as_slice(&self.function.lists)[index]);
@@ -60,16 +62,16 @@ impl Rewriter<'_> {
 
     /// Gives a handler one of its old parameters back, in halves if need be.
     pub fn keep_param(&mut self, handler: HandlerId, param: Value) {
-        if self.type_of(param) == Type::I128 {
+        if self.is_pair(self.type_of(param)) {
             let [low, high] = [(); 2].map(|()| self.function.add_param(handler, Type::I64));
-            let pair = self.pair(low, high);
+            let pair = self.pair(self.type_of(param), low, high);
             self.replace(param, pair);
         } else {
             self.function.handlers[handler].params.push(param, &mut self.function.lists);
         }
     }
 
-    /// Expands an instruction that has an `i128` for its result or an operand.
+    /// Expands an instruction that has a pair for its result or an operand.
     pub fn split(&mut self, inst: Inst) -> Value {
         use Op::*;
         let [x, y, z] = inst.args;
@@ -84,6 +86,7 @@ impl Rewriter<'_> {
                 self.store(x, 8, high, inst.get());
                 return Value::NONE;
             }
+            Bitcast if self.is_pair(Type::F128) => self.halves(x),
             Bitcast => return self.bitcast_wide(inst.ty, x),
             Trunc => {
                 let low = self.halves(x).low;
@@ -105,7 +108,7 @@ impl Rewriter<'_> {
             Umulh => return self.high_product(x, y),
             _ => return self.compose(inst),
         };
-        self.pair(low, high)
+        self.pair(inst.ty, low, high)
     }
 
     fn bitcast_wide(&mut self, ty: Type, x: Value) -> Value {

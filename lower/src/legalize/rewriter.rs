@@ -26,14 +26,21 @@ pub(super) struct Rewriter<'a> {
     error: Option<Error>,
 }
 
+/// As [`super::Abi::is_pair`], but it seldom asks the target.
+#[inline]
+pub(super) fn is_pair(target: &dyn Target, ty: Type) -> bool {
+    ty.bits() == 128 && target.abi().is_pair(ty)
+}
+
 /// Whether an instruction can stay as it is.
 #[inline]
 pub(super) fn is_legal(function: &Function, target: &dyn Target, inst: &Inst) -> bool {
     use Op::*;
     let type_of =
         |index: usize| function.insts.get(inst.args[index]).map_or(Type::VOID, |operand| operand.ty);
-    let moves_whole =
-        |ty: Type| ty.bits() < 128 || ty == Type::F128 && inst.get::<Access>().ordering == Ordering::Plain;
+    let moves_whole = |ty: Type| {
+        ty.bits() < 128 || !is_pair(target, ty) && inst.get::<Access>().ordering == Ordering::Plain
+    };
     match inst.op {
         Load => moves_whole(inst.ty),
         Store => moves_whole(type_of(1)),
@@ -42,12 +49,12 @@ pub(super) fn is_legal(function: &Function, target: &dyn Target, inst: &Inst) ->
         TypeId | Arrive | Unwinds | ThrowJump | GetPinned | SetPinned => true,
         Switch | Copy | Move | Fill | VaCopy | VaArg | VaStruct | Record | Tag | Field => false,
         Call | TailCall => signatures::is_legal(&function.calls[inst.get()].signature, target.abi()),
-        Result => inst.ty != Type::I128 && function[inst.args[0]].op != Record,
+        Result => !is_pair(target, inst.ty) && function[inst.args[0]].op != Record,
         Asm => {
-            inst.ty != Type::I128
-                && inst.list.as_slice(&function.lists).iter().all(|&arg| function[arg].ty != Type::I128)
+            !is_pair(target, inst.ty)
+                && inst.list.as_slice(&function.lists).iter().all(|&arg| !is_pair(target, function[arg].ty))
         }
-        _ if inst.ty == Type::I128 || type_of(0) == Type::I128 => false,
+        _ if is_pair(target, inst.ty) || is_pair(target, type_of(0)) => false,
         Select | Freeze | Zext | Sext | Trunc | Bitcast | CompareSwap | Alias => true,
         Sdiv | Udiv | Srem | Urem if function.as_int(inst.args[1]).is_some_and(|divisor| divisor != 0) => {
             false
@@ -164,7 +171,9 @@ impl<'a> Rewriter<'a> {
             Record | Tag | Field => {
                 return self.fail("a record cannot be lowered until it is simplified", inst.ty);
             }
-            Asm => return self.fail("inline assembly cannot have an `i128` operand", inst.ty),
+            Asm => {
+                return self.fail("inline assembly cannot have an operand that takes two registers", inst.ty);
+            }
             Call => return self.lower_call(inst),
             Result => return self.project_result(inst),
             VaArg => return self.va_arg(inst.args[0], inst.ty),
@@ -177,7 +186,7 @@ impl<'a> Rewriter<'a> {
             Copy | Move | Fill => self.expand_block(inst),
             VaCopy => self.va_copy(inst.args[0], inst.args[1]),
             VaStruct => self.va_struct(inst.args[0], inst.args[1], inst.get()),
-            Bitcast | Load | Store | Select => return self.split(inst),
+            Bitcast | Load | Store | Select | Freeze => return self.split(inst),
             _ if self.type_of(inst.args[0]).is_float() => return self.expand_float(inst),
             _ if inst.ty == Type::I128 || self.type_of(inst.args[0]) == Type::I128 => {
                 return self.split(inst);
@@ -213,6 +222,10 @@ impl<'a> Rewriter<'a> {
 
     pub fn type_of(&self, value: Value) -> Type {
         self.function[value].ty
+    }
+
+    pub fn is_pair(&self, ty: Type) -> bool {
+        is_pair(self.target, ty)
     }
 
     /// The bits of an integer constant, zero-extended.

@@ -1,32 +1,36 @@
 //! Decides the lower form of each parameter and result. Both sides of a call follow it.
 
-use super::{Abi, StructClass, StructPart};
-use nilas_ir::{LayoutId, Module, Param, Passing, Signature, Type};
+use super::{Abi, Parts, StructClass, StructPart, WordAbi};
+use nilas_ir::{LayoutId, Module, Param, Passing, Signature, Slot, Type};
 use smallvec::SmallVec;
 
 /// A struct that could have had registers is aligned no further than the stack.
 pub(super) const MAX_GROUP_ALIGN: u32 = nilas_isa::STACK_ALIGN;
 
-pub(super) type Parts = SmallVec<[StructPart; 4]>;
-
 /// What becomes of a parameter.
 pub(super) enum Form {
-    /// The same value, in halves if it is an `i128`.
+    /// The same value, in halves if it is a pair.
     Value,
+    /// A float, as an integer of this type.
+    Bits(Type),
     /// A struct's parts, one in each parameter.
     Parts(LayoutId, Parts),
     /// A pointer to a copy that the caller makes.
-    Copy(LayoutId),
+    Copy(Slot),
     /// No parameter: the struct that it points to comes back as the last results.
     ResultParts(LayoutId, Parts),
 }
 
+#[derive(Default)]
 pub(super) struct Plan {
     pub signature: Signature,
     /// One for each of the old parameters.
     pub forms: SmallVec<[Form; 4]>,
     /// Where the results lie, if they go through a new first parameter.
     pub result_block: Option<ResultBlock>,
+    /// Under a [`WordAbi`], how many integers and floats are among the first `counted` parameters.
+    taken: [usize; 2],
+    counted: usize,
 }
 
 /// Results laid out as a C struct.
@@ -39,26 +43,38 @@ pub(super) struct ResultBlock {
 #[inline]
 pub(super) fn is_legal(signature: &Signature, abi: &Abi) -> bool {
     let is_plain = |param: &Param| {
-        param.ty != Type::I128 && !matches!(param.passing, Passing::Struct(_) | Passing::StructResult(_))
+        !abi.is_pair(param.ty) && !matches!(param.passing, Passing::Struct(_) | Passing::StructResult(_))
     };
     signature.params.iter().all(is_plain)
         && signature.results.iter().all(is_plain)
-        && (signature.results.len() < 2
-            || signature.convention.is_some()
-            || fit_registers(&signature.results, abi))
+        && (signature.results.len() < 2 || signature.convention.is_some() || fit_registers(signature, abi))
+        && abi.words.as_ref().is_none_or(|words| is_in_words(signature, words))
 }
 
-fn fit_registers(results: &[Param], abi: &Abi) -> bool {
+fn is_in_words(signature: &Signature, words: &WordAbi) -> bool {
+    let is_float = |param: &&Param| param.ty.is_float();
+    let unnamed = signature.fixed_params.map_or(&[][..], |count| &signature.params[count as usize..]);
+    !signature.params.iter().any(|param| matches!(param.passing, Passing::StackCopy { .. }))
+        && signature.params.iter().filter(is_float).count() <= words.registers[1]
+        && unnamed.iter().find(is_float).is_none()
+}
+
+fn fit_registers(Signature { results, convention, .. }: &Signature, abi: &Abi) -> bool {
     let floats = results.iter().filter(|result| result.ty.is_float()).count();
     let extended = results.iter().filter(|result| result.ty == Type::F80).count();
     results.len() - floats <= abi.int_results
         && floats - extended <= abi.float_results
         && extended <= abi.f80_results
+        && abi.words.as_ref().is_none_or(|words| results.len() <= words.results || convention.is_some())
 }
 
 impl Plan {
     pub fn new(module: &Module, old: &Signature, abi: &Abi) -> Result<Plan, &'static str> {
-        let mut plan = Plan { signature: Signature::default(), forms: SmallVec::new(), result_block: None };
+        let mut plan = Plan::default();
+        let declared = module.runtime.convention_of(old);
+        if declared.is_some_and(|it| it.arguments.is_some() || it.results.is_some()) {
+            return plan.keep(old, abi);
+        }
         plan.signature.convention = old.convention;
         plan.add_results(old, abi);
         // The first parameter of the group that is open, and the index in `old` at which it ends.
@@ -70,8 +86,12 @@ impl Plan {
             if let Passing::Group { count, .. } = param.passing {
                 (group, group_end) = (plan.signature.params.len(), index + usize::from(count));
             }
-            let form = if param.ty == Type::I128 && index < group_end {
+            let form = if abi.is_pair(param.ty) && index < group_end {
                 plan.add_halves_to_group(group, param)?
+            } else if let Some(form) =
+                abi.words.as_ref().and_then(|words| plan.add_exception(module, param, words))
+            {
+                form
             } else {
                 plan.add_param(module, param, abi)?
             };
@@ -83,14 +103,62 @@ impl Plan {
         Ok(plan)
     }
 
+    /// For a convention that lists its own registers.
+    fn keep(mut self, old: &Signature, abi: &Abi) -> Result<Plan, &'static str> {
+        if old.params.iter().chain(&old.results).any(|param| abi.is_pair(param.ty)) {
+            return Err("on this target a convention with registers of its own has no `f128`");
+        }
+        self.signature.clone_from(old);
+        self.forms.extend(old.params.iter().map(|_| Form::Value));
+        Ok(self)
+    }
+
+    /// Adds a parameter if a [`WordAbi`] has a rule of its own for it.
+    fn add_exception(&mut self, module: &Module, param: Param, words: &WordAbi) -> Option<Form> {
+        match param.passing {
+            Passing::StackCopy { size, align_log2 } => {
+                self.signature.params.push(Type::PTR.into());
+                Some(Form::Copy(Slot { size: size.into(), align: 1 << align_log2 }))
+            }
+            Passing::Struct(layout) => {
+                let parts = (words.flatten)(module, layout)?;
+                self.has_room(words, parts.iter().map(|part| part.ty)).then(|| {
+                    self.signature.params.extend(parts.iter().map(|part| part.ty.into()));
+                    Form::Parts(layout, parts)
+                })
+            }
+            _ if matches!(param.ty, Type::F32 | Type::F64) && !self.has_room(words, [param.ty]) => {
+                let ty = Type::int(param.ty.bits())?;
+                self.signature.params.push(Param { ty, ..param });
+                Some(Form::Bits(ty))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the next parameter is named, and a register of its own kind is left for each of these.
+    fn has_room(&mut self, words: &WordAbi, types: impl IntoIterator<Item = Type>) -> bool {
+        let fresh =
+            &self.signature.params[std::mem::replace(&mut self.counted, self.signature.params.len())..];
+        for param in fresh.iter().filter(|param| param.passing != Passing::Environment) {
+            self.taken[usize::from(param.ty.is_float())] += 1;
+        }
+        let mut taken = self.taken;
+        self.signature.fixed_params.is_none()
+            && types.into_iter().map(|ty| usize::from(ty.is_float())).all(|class| {
+                taken[class] += 1;
+                taken[class] <= words.registers[class]
+            })
+    }
+
     fn add_results(&mut self, old: &Signature, abi: &Abi) {
         for &result in &old.results {
-            match result.ty {
-                Type::I128 => self.signature.results.extend([Type::I64.into(); 2]),
-                _ => self.signature.results.push(result),
+            match abi.is_pair(result.ty) {
+                true => self.signature.results.extend([Type::I64.into(); 2]),
+                false => self.signature.results.push(result),
             }
         }
-        if fit_registers(&self.signature.results, abi) {
+        if fit_registers(&self.signature, abi) {
             return;
         }
         // A callee from LLVM counts on this alignment for an integer that was wider than its parts.
@@ -115,14 +183,14 @@ impl Plan {
             Passing::StructResult(layout) => match (abi.classify_result)(module, layout) {
                 StructClass::Registers(parts) => {
                     self.signature.results.extend(parts.iter().map(|part| part.ty.into()));
-                    let fits = fit_registers(&self.signature.results, abi) && self.result_block.is_none();
+                    let fits = fit_registers(&self.signature, abi) && self.result_block.is_none();
                     return fits
                         .then_some(Form::ResultParts(layout, parts))
                         .ok_or("there are too many results beside the struct");
                 }
                 _ => self.signature.params.push(pointer(Passing::ResultPointer)),
             },
-            _ if param.ty == Type::I128 => self.add_group(&[Type::I64; 2], 16),
+            _ if abi.is_pair(param.ty) => self.add_group(&[Type::I64; 2], 16),
             _ => self.signature.params.push(param),
         }
         Ok(Form::Value)
@@ -148,7 +216,7 @@ impl Plan {
             }
             StructClass::Reference => {
                 self.signature.params.push(Type::PTR.into());
-                Form::Copy(layout)
+                Form::Copy(Slot { size, align: module.layouts[layout].align })
             }
         })
     }

@@ -18,9 +18,14 @@ pub trait Target {
     /// Inline assembly that loads the stack protector's secret into `$0`.
     fn stack_secret(&self) -> &'static str;
 
-    /// The widest type that loads and stores well at any alignment, for copying memory.
+    /// The widest type that loads and stores well, for copying memory.
     fn copy_type(&self) -> Type {
         Type::F128
+    }
+
+    /// If not, legalising merges no accesses, and the pieces of a copy never overlap.
+    fn has_fast_misaligned_accesses(&self) -> bool {
+        true
     }
 }
 
@@ -34,13 +39,38 @@ pub struct Abi {
     pub int_results: usize,
     pub float_results: usize,
     pub f80_results: usize,
+    /// Whether a register holds 128 bits. If not, every type of that width is split and passed as an `i128` is.
+    pub has_wide_floats: bool,
+    pub words: Option<WordAbi>,
     pub va_list: VaList,
+}
+
+/// An ABI that passes everything as integer words or by reference, and copies nothing onto the stack.
+/// Only named floats and flat structs take float registers, and only while enough registers are left.
+#[derive(Clone, Copy)]
+pub struct WordAbi {
+    /// How many take arguments: integer ones, and float ones.
+    pub registers: [usize; 2],
+    /// How many results fit in registers of both kinds together.
+    pub results: usize,
+    /// The members of a struct that is flat. Any other is as `classify_argument` says.
+    pub flatten: fn(&Module, LayoutId) -> Option<Parts>,
+}
+
+pub type Parts = SmallVec<[StructPart; 4]>;
+
+impl Abi {
+    /// Whether legalising splits a value of this type into two `i64`s.
+    #[inline]
+    pub(super) fn is_pair(&self, ty: Type) -> bool {
+        ty.bits() == 128 && (ty == Type::I128 || !self.has_wide_floats)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum StructClass {
     /// A register for each part if enough are left, or else the stack for all.
-    Registers(SmallVec<[StructPart; 4]>),
+    Registers(Parts),
     /// Copied among the stack arguments.
     Stack,
     /// As a pointer to a copy that the caller makes.
@@ -67,6 +97,18 @@ pub struct VaList {
     pub aligns_register_pairs: bool,
     /// A struct of floats is aligned only as one of them is, whatever its layout asks.
     pub aligns_floats_as_members: bool,
+}
+
+impl VaList {
+    /// Only a pointer to the next argument.
+    pub const POINTER: VaList = VaList {
+        size: 8,
+        stack_field: 0,
+        save_areas: None,
+        overflow_closes_area: false,
+        aligns_register_pairs: false,
+        aligns_floats_as_members: false,
+    };
 }
 
 pub struct SaveArea {
@@ -107,7 +149,7 @@ pub fn leaves(module: &Module, layout: LayoutId) -> Vec<Leaf> {
                 pending
                     .extend((0..count).map(|index| (offset + index * module.layouts[element].size, element)));
             }
-            Shape::Fields(ref fields) => {
+            Shape::Fields(ref fields) | Shape::Union(ref fields) => {
                 pending.extend(fields.iter().map(|field| (offset + field.offset, field.layout)))
             }
         }

@@ -6,8 +6,12 @@ use nilas::{Result, Target};
 pub const IS_STAND_IN: bool = matches!(env!("CARGO_BIN_NAME").as_bytes(), b"nilas-qbe");
 
 /// QBE's names for targets, and nilas's.
-const TARGETS: &[(&str, &str)] =
-    &[("amd64_sysv", "x86_64"), ("arm64", "aarch64"), ("arm64_apple", "aarch64-apple-darwin")];
+const TARGETS: &[(&str, &str)] = &[
+    ("amd64_sysv", "x86_64"),
+    ("arm64", "aarch64"),
+    ("arm64_apple", "aarch64-apple-darwin"),
+    ("rv64", "riscv64"),
+];
 
 /// By either kind of name.
 pub fn target_named(name: &str) -> Result<Target> {

@@ -1,16 +1,14 @@
 //! Inline assembly, and `callbr`, which is assembly that may jump to a block.
 //!
-//! The labels of a `callbr` stand at the end of its own text, where each sets one more output to its
-//! number. A `switch` on that output then goes to the block.
+//! A `callbr` gets one more output, which says which label was taken. A `switch` on it goes to the block.
 
 use super::call::{Operands, Tail};
 use super::phi::BlockId;
 use super::{Body, Typed, Values};
 use crate::llvm::abi::{Arch, Prototype};
-use crate::llvm::cursor::{fail, refuse};
+use crate::llvm::cursor::fail;
 use crate::llvm::refusals::refuse_attribute;
 use nilas_ir::{Case, InlineAsm, Op, Result, Type, Value};
-use std::fmt::Write;
 
 const LABEL: &str = "!i";
 
@@ -85,11 +83,8 @@ impl Body<'_, '_> {
         Ok(blocks)
     }
 
-    /// Defines the labels, which are the last operands, and adds the output that says which was taken.
+    /// The labels are the last operands. Adds the output that says which was taken.
     fn add_labels(&mut self, asm: &mut InlineAsm, args: &mut Values, count: usize) -> Result<()> {
-        let Some(arch) = self.unit.arch else {
-            return refuse(self.position(), "`callbr` without a `target triple`");
-        };
         let output = asm.constraints.iter().take_while(|text| !text.starts_with('~')).count();
         let Some(first) = output.checked_sub(count) else {
             return fail(self.position(), "each label of a `callbr` needs a constraint");
@@ -101,14 +96,7 @@ impl Body<'_, '_> {
             }
             *text = LABEL.into();
         }
-        let (end, template) = ("${:private}past${:uid}", &mut asm.template);
-        _ = write!(template, "\n\t{}", arch.set_operand(output, 0));
-        for (label, number) in (first..output).zip(1..) {
-            let (jump, set) = (arch.jump(), arch.set_operand(output, number));
-            _ = write!(template, "\n\t{jump} {end}\n${{{label}:l}}:\n\t{set}");
-        }
-        _ = write!(template, "\n{end}:");
-        asm.constraints.insert(output, "=r".into());
+        asm.constraints.insert(output, "={@label}".into());
         asm.results.push(Type::I32);
         asm.is_volatile = true;
         Ok(())

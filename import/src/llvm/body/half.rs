@@ -102,10 +102,11 @@ impl Body<'_, '_> {
         self.builder.xor(half, -SIGN)
     }
 
-    /// Across a call it travels in the lower bits of a `float`.
+    /// Across a call it travels in the lower bits of a `float`. Some ABIs want ones above it.
     #[cold]
     pub(super) fn send_half(&mut self, half: Value) -> Value {
         let bits = self.builder.zext(Type::I32, half);
+        let bits = self.builder.or(bits, -1i64 << 16);
         self.builder.bitcast(Type::F32, bits)
     }
 

@@ -6,23 +6,6 @@ use crate::llvm::abi::Arch;
 use crate::llvm::types::Ty;
 use nilas_ir::{InlineAsm, Slot, Type, Value};
 
-impl Arch {
-    /// Assembly that sets an operand, an `i32`, to a small number. It leaves the flags alone.
-    pub fn set_operand(self, operand: usize, number: u32) -> String {
-        match self {
-            Arch::X86_64 => format!("movl $${number}, ${operand}"),
-            Arch::Aarch64 => format!("mov ${{{operand}:w}}, #{number}"),
-        }
-    }
-
-    pub fn jump(self) -> &'static str {
-        match self {
-            Arch::X86_64 => "jmp",
-            Arch::Aarch64 => "b",
-        }
-    }
-}
-
 impl Body<'_, '_> {
     /// `None` if the target has no such intrinsic, with these arguments.
     pub(super) fn machine_intrinsic(&mut self, stem: &str, args: &[Typed]) -> Option<Typed> {

@@ -141,7 +141,7 @@ impl<'s> Input<'s> {
 
     fn add_layout(&mut self, module: &mut Module, layout: Layout) -> LayoutId {
         let id = module.layouts.next_key();
-        if let Shape::Fields(fields) = &layout.shape {
+        if let Shape::Fields(fields) | Shape::Union(fields) = &layout.shape {
             self.names
                 .fields
                 .extend(fields.iter().enumerate().map(|(index, field)| ((id, field.name.clone()), index)));
@@ -160,7 +160,9 @@ impl<'s> Input<'s> {
         let mut offset = 0u64;
         for name in parts {
             let index = self.names.fields.get(&(layout, name.into())).filter(|_| !name.is_empty());
-            let (Shape::Fields(fields), Some(&index)) = (&module.layouts[layout].shape, index) else {
+            let (Shape::Fields(fields) | Shape::Union(fields), Some(&index)) =
+                (&module.layouts[layout].shape, index)
+            else {
                 return Err(token.error(format!("`{owner}` has no field `{name}`")));
             };
             (owner, layout, offset) =

@@ -58,7 +58,7 @@ impl Printer<'_> {
                 self.module.arrange_array(element, count).ok(),
             ),
             Shape::Opaque => ("opaque".into(), None),
-            Shape::Fields(ref fields) => self.aggregate(shape, fields),
+            Shape::Fields(ref fields) | Shape::Union(ref fields) => self.aggregate(shape, fields),
         }
     }
 
@@ -73,7 +73,8 @@ impl Printer<'_> {
             let place = if kind.is_none() { format!(" at {offset}") } else { String::new() };
             format!("{}{place}", field(&names.field(name), self.layout(*layout)))
         });
-        let keyword = <&str>::from(kind.unwrap_or(Aggregate::Struct));
+        let placed = if matches!(shape, Shape::Union(_)) { Aggregate::Union } else { Aggregate::Struct };
+        let keyword = <&str>::from(kind.unwrap_or(placed));
         (format!("{keyword} {{ {} }}", texts.collect::<Vec<_>>().join(", ")), implied)
     }
 

@@ -1,0 +1,14 @@
+//! Compiles the lowering rules against the instruction table.
+
+#![allow(dead_code)]
+
+#[path = "src/insts.rs"]
+mod insts;
+#[path = "src/regs.rs"]
+mod regs;
+
+fn main() {
+    let rules = nilas_isle::Rules::lowering(insts::ROWS).load_store();
+    let files = ["operands", "lower", "flags", "floats", "memory"];
+    files.iter().fold(rules, |rules, name| rules.file(&format!("src/{name}.isle"))).compile();
+}
