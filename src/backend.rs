@@ -32,6 +32,8 @@ pub(crate) struct Backend {
     code: Code,
     allocator: Allocator,
     checker: Checker,
+    /// The code before its layout, if that is to be checked.
+    polished: Code,
     emitter: Emitter,
 }
 
@@ -101,6 +103,7 @@ impl Backend {
             )?,
             Pass::Allocate => {
                 let effort = if is_hasty { Effort::Quick } else { Effort::Full };
+                self.allocator.register_limit = shared.options.register_limit;
                 self.allocator.allocate(code, isa.machine(), effort).map_err(|lack| {
                     Error::new(lack.position, "this needs more registers at once than the target has")
                 })?;
@@ -135,6 +138,14 @@ impl Backend {
                 nilas_regalloc::check_frame(&self.code, machine)?;
                 // An epilogue in the middle of the function may lose a value.
                 self.checker.check_allocation(&self.code, machine)?;
+            }
+            Pass::Polish => {
+                nilas_regalloc::check_frame(&self.code, machine)?;
+                self.polished.clone_from(&self.code);
+            }
+            Pass::Layout => {
+                nilas_regalloc::check_frame(&self.code, machine)?;
+                self.emitter.check_layout(&self.polished, &self.code)?;
             }
             _ => {}
         }

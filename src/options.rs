@@ -22,6 +22,8 @@ pub struct Options {
     pub data_sections: bool,
     /// The back end treats cold handlers as any other, which shows what they earn.
     pub ignore_cold: bool,
+    /// For testing: the allocator chooses from only so many registers of each class.
+    pub register_limit: Option<u8>,
     /// Checks the work of the passes too. The input is always verified.
     pub verify: bool,
     /// Gives the program as it stands after this pass, in place of assembly.

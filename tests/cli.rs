@@ -162,6 +162,18 @@ fn an_error_shows_its_line_and_leaves_the_output() {
 }
 
 #[test]
+fn a_lack_of_memory_is_an_error_and_leaves_the_output() {
+    let folder =
+        Folder::with(format!("func @f() {{\n{}    return\n}}\n", "    fence.seq_cst\n".repeat(2_000_000)));
+    folder.write("out.s", "old");
+    let script = format!("ulimit -v 150000; exec '{}' in.mach -j1 -o out.s", env!("CARGO_BIN_EXE_nilas"));
+    let output = Command::new("sh").args(["-c", &script]).current_dir(folder.path("")).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(output.stderr.starts_with(b"error: out of memory"), "{}", output.stderr.escape_ascii());
+    assert_eq!(folder.read("out.s"), "old");
+}
+
+#[test]
 fn unreadable_input_is_explained() {
     let folder = Folder::with(b"; fine\n; \xff\n");
     folder.fails("in.mach", "in.mach:2:3");

@@ -45,6 +45,11 @@ impl Emitter {
         self.tracker.iter_mut().for_each(|tracker| tracker.note_shared(self.layout.shared_tails()));
     }
 
+    /// Checks the last layout, which made `after` of `before`.
+    pub fn check_layout(&self, before: &Code, after: &Code) -> Result<()> {
+        self.layout.check(before, after)
+    }
+
     /// Appends the function that was last laid out.
     pub fn print(
         &mut self,

@@ -42,6 +42,7 @@ pub enum Outcome {
 }
 
 /// What a series of calls did.
+#[derive(Default)]
 pub struct Transcript {
     pub outcomes: Vec<Outcome>,
     pub stdout: Vec<u8>,
@@ -189,6 +190,13 @@ pub fn replay(calls: &[Call], module: &Module) -> Result<Transcript> {
 }
 
 impl Call {
+    /// The same call, of a function with a longer name.
+    pub fn with_suffix(&self, suffix: &str) -> Call {
+        let Callee { name, signature } = &*self.callee;
+        let callee = Rc::new(Callee { name: format!("{name}{suffix}"), signature: signature.clone() });
+        Call { callee, arguments: self.arguments.clone(), claim: self.claim.clone(), group: self.group }
+    }
+
     fn interpret(&self, module: &Module, machine: &mut Interpreter) -> Result<Outcome, Stop> {
         let symbol = module.find(&self.callee.name).expect("no pass removes an exported function");
         let arguments: Vec<Datum> = self.arguments.iter().copied().map(Datum::known).collect();

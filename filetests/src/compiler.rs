@@ -16,7 +16,16 @@ const COMMAND: &str = "cargo run -q --bin nilas --";
 pub struct Build {
     pub arch: String,
     pub level: u8,
+    pub extras: Extras,
+}
+
+/// The options that few tests give.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
     pub has_function_sections: bool,
+    pub register_limit: Option<u8>,
+    /// It is not compiled with `-g` as well.
+    pub skips_debug: bool,
 }
 
 /// A file that nilas, or first clang, reads.
@@ -47,7 +56,8 @@ fn options(build: &Build, debug: DebugInfo) -> Result<Options, Error> {
     Ok(Options {
         target: Some(build.arch.parse()?),
         level: [Level::O0, Level::O1, Level::O2][usize::from(build.level)],
-        function_sections: build.has_function_sections,
+        function_sections: build.extras.has_function_sections,
+        register_limit: build.extras.register_limit,
         debug,
         verify: true,
         ..Options::default()
@@ -149,7 +159,8 @@ impl Source {
     pub fn compile(&self, build: &Build) -> Result<String> {
         let plain = self.compile_with(build, DebugInfo::Dropped);
         let plain = plain.map_err(|error| self.describe(&error).context(self.command(build)))?;
-        let is_same = without_debug_info(&self.compile_for_debugger(build)?) == without_debug_info(&plain);
+        let is_same = build.extras.skips_debug
+            || without_debug_info(&self.compile_for_debugger(build)?) == without_debug_info(&plain);
         ensure!(is_same, "`{}` gives other code with -g than with -g0", self.command(build));
         Ok(plain)
     }
@@ -158,9 +169,11 @@ impl Source {
         anyhow!(error.render(&self.path.to_string_lossy(), &self.text))
     }
 
-    pub fn command(&self, Build { arch, level, has_function_sections }: &Build) -> String {
-        let sections = if *has_function_sections { " --function-sections" } else { "" };
-        format!("{COMMAND} --verify -t {arch} -O{level}{sections} {}", self.path.display())
+    pub fn command(&self, Build { arch, level, extras }: &Build) -> String {
+        let sections = if extras.has_function_sections { " --function-sections" } else { "" };
+        let registers =
+            extras.register_limit.map(|count| format!(" --registers={count}")).unwrap_or_default();
+        format!("{COMMAND} --verify -t {arch} -O{level}{sections}{registers} {}", self.path.display())
     }
 
     /// How to see the module after these passes, where the command line can show that.

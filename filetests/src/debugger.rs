@@ -45,7 +45,7 @@ impl Debuggee {
     /// Builds a Mach program in this folder.
     pub fn of_file(path: &Path, arch: &str, level: u8, folder: &Path) -> Result<Debuggee> {
         let source = Source { path: path.into(), text: std::fs::read_to_string(path)? };
-        let build = Build { arch: arch.into(), level, has_function_sections: false };
+        let build = Build { arch: arch.into(), level, extras: Default::default() };
         Debuggee::build(&source, &build, &folder.join(format!("{arch}-O{level}")), &[])
     }
 

@@ -1,6 +1,6 @@
 //! Reads what the comments of a filetest ask for.
 
-use crate::compiler::Build;
+use crate::compiler::{Build, Extras};
 use crate::debugger::Debugger;
 use crate::hot_loops::SameLoops;
 use anyhow::{Context, Result, bail, ensure};
@@ -28,7 +28,7 @@ pub struct Test {
     pub arch: Option<String>,
     pub level: Option<u8>,
     pub clang_level: Option<u8>,
-    pub has_function_sections: bool,
+    pub extras: Extras,
     /// Lines for the filecheck crate.
     pub patterns: Vec<String>,
     pub has_snapshot: bool,
@@ -137,7 +137,11 @@ impl Directives {
         for word in words {
             match word {
                 "native" => self.is_native = true,
-                "--function-sections" => test.has_function_sections = true,
+                "--function-sections" => test.extras.has_function_sections = true,
+                "-g0" => test.extras.skips_debug = true,
+                _ if let Some(count) = word.strip_prefix("--registers=") => {
+                    test.extras.register_limit = Some(count.parse()?)
+                }
                 "clang-O0" => test.clang_level = Some(0),
                 "-O0" | "-O1" | "-O2" => test.level = Some(word[2..].parse()?),
                 _ => test.arch = Some(word.to_string()),
@@ -153,8 +157,7 @@ impl Test {
     pub fn builds(&self, arches: &[String], levels: &[u8]) -> Vec<Build> {
         let arches = self.arch.as_ref().map_or(arches, std::slice::from_ref);
         let levels = self.level.as_ref().map_or(levels, std::slice::from_ref);
-        let has_function_sections = self.has_function_sections;
-        let build = |arch: &String, level| Build { arch: arch.clone(), level, has_function_sections };
+        let build = |arch: &String, level| Build { arch: arch.clone(), level, extras: self.extras };
         arches.iter().flat_map(|arch| levels.iter().map(|&level| build(arch, level))).collect()
     }
 }

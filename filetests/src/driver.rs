@@ -42,7 +42,7 @@ impl Driver {
         fs::write(&requests, cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened())?;
 
         let (toolchain, assembly) = (Toolchain::new(arch), folder.join(format!("thunks-{arch}.s")));
-        let build = Build { arch: arch.to_string(), level: 0, has_function_sections: false };
+        let build = Build { arch: arch.to_string(), level: 0, extras: Default::default() };
         fs::write(&assembly, compile(thunks(&callees)?, &build).context("compiling the thunks")?)?;
         let object = assembly.with_extension("o");
         toolchain.gcc().arg("-c").arg(&assembly).writing(&object).run()?;

@@ -18,7 +18,7 @@ pub struct TestFile {
     pub(crate) directives: Directives,
     pub(crate) peer: Option<PathBuf>,
     /// With its loops expanded.
-    source: Source,
+    pub(crate) source: Source,
 }
 
 /// Every filetest of the repository.
@@ -94,7 +94,7 @@ impl TestFile {
     }
 
     pub(crate) fn arches(&self) -> Vec<String> {
-        self.directives.only.clone().map_or_else(arches, |arch| vec![arch])
+        self.directives.only.as_ref().map_or_else(arches, |only| only.split(' ').map(String::from).collect())
     }
 
     pub(crate) fn run_builds(&self) -> Vec<Build> {

@@ -1,6 +1,7 @@
 //! Runs filetests, whose format `README.md` describes, and generates more of them from seeds.
 
 mod apple;
+mod batch;
 mod calls;
 mod compiler;
 mod debugger;
@@ -8,7 +9,9 @@ mod directives;
 mod driver;
 mod file;
 mod generate;
+mod guided;
 mod hot_loops;
+pub mod mutants;
 mod output;
 mod reduce;
 mod repeat;
@@ -18,7 +21,8 @@ mod values;
 pub use compiler::arches;
 pub use debugger::{Debuggee, Debugger};
 pub use file::{TestFile, paths};
-pub use generate::Generator;
+pub use generate::{Generator, Tally};
+pub use guided::fuzz_guided;
 pub use reduce::reduce;
 
 /// A failure and its causes, one to a line, without the runner's own backtrace.

@@ -21,9 +21,10 @@ const SHOWN: usize = 12;
 const PATIENCE: u32 = 60;
 
 /// What every form of a module must do.
-struct Expectation {
-    calls: Vec<Call>,
-    transcript: Transcript,
+#[derive(Default)]
+pub struct Expectation {
+    pub calls: Vec<Call>,
+    pub transcript: Transcript,
     program: Option<Behaviour>,
 }
 
@@ -37,10 +38,7 @@ pub fn check(file: &TestFile) -> Result<()> {
     let builds = file.run_builds();
     let Some(first) = builds.first() else { return Ok(()) };
     let mut sources = file.sources(&first.arch, &RUN_LEVELS)?;
-    let expectation = Expectation::of(file, &sources[0])?;
-    if !file.directives.is_native {
-        expectation.check_passes(file, &sources[0])?;
-    }
+    let expectation = Expectation::after_passes(file, &sources[0])?;
     for builds in builds.chunk_by(|a, b| a.arch == b.arch) {
         if builds[0].arch != first.arch {
             sources = file.sources(&builds[0].arch, &RUN_LEVELS)?;
@@ -51,20 +49,30 @@ pub fn check(file: &TestFile) -> Result<()> {
 }
 
 impl Expectation {
+    /// Does all that needs no target.
+    pub fn after_passes(file: &TestFile, source: &Source) -> Result<Expectation> {
+        let expectation = Expectation::of(file, source)?;
+        if !file.directives.is_native {
+            expectation.check_passes(file, source)?;
+        }
+        Ok(expectation)
+    }
+
     fn of(file: &TestFile, source: &Source) -> Result<Expectation> {
         let (directives, module) = (&file.directives, source.read()?);
         let mut calls = calls::parse(&directives.calls, &module)?;
+        let has_main = directives.calls.is_empty() || module.find("main").is_some();
         let transcript = if directives.is_native {
             let claimed = |call: &Call| match &call.claim {
                 Claim::Is(outcome) => Ok(outcome.clone()),
                 _ => bail!("without the interpreter, {call} needs its results"),
             };
-            Transcript { outcomes: calls.iter().map(claimed).collect::<Result<_>>()?, stdout: Vec::new() }
+            let stdout = directives.stdout.clone().filter(|_| !has_main).unwrap_or_default();
+            Transcript { outcomes: calls.iter().map(claimed).collect::<Result<_>>()?, stdout }
         } else {
             calls::settle(&mut calls, &module, |stop| source.describe(&stop.into_error()))?
         };
 
-        let has_main = directives.calls.is_empty() || module.find("main").is_some();
         let mut program = None;
         if has_main && directives.tests.iter().any(|test| test.kind == Kind::Run) {
             let mut stated = Behaviour {
@@ -138,7 +146,7 @@ impl Expectation {
         Ok(())
     }
 
-    fn check_calls(&self, found: &Transcript) -> Result<()> {
+    pub fn check_calls(&self, found: &Transcript) -> Result<()> {
         let pairs = self.calls.iter().zip(self.transcript.outcomes.iter().zip(&found.outcomes));
         let mut wrong: Vec<_> =
             pairs.filter(|(call, (expected, found))| !call.allows(expected, found)).collect();

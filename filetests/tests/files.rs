@@ -47,6 +47,7 @@ fn main() -> Result<()> {
             }));
         }
     }
+    trials.push(trial("generated/mutants".into(), || Generator::Mutants.check(1, nilas_toolchain::HOST)));
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 

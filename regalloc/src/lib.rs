@@ -24,7 +24,7 @@ pub use frame::lay_out_frame;
 pub use roots::drop_root_marks;
 
 use nilas_ir::Position;
-use nilas_isa::{Block, Code, Machine, Reg, RegSet, RegisterFile, VRegInfo};
+use nilas_isa::{Block, Code, Machine, Reg, RegClass, RegSet, RegisterFile, VRegInfo};
 
 /// What the room for an instruction costs, as so many runs of it for each call of the function.
 const ROOM_COST: f32 = 0.16;
@@ -32,6 +32,8 @@ const ROOM_COST: f32 = 0.16;
 /// Keeps its memory from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
+    /// It chooses from only so many registers of each class, which tests how it spills.
+    pub register_limit: Option<u8>,
     graph: graph::Graph,
     liveness: liveness::Liveness,
     webs: webs::Webs,
@@ -61,8 +63,9 @@ impl Allocator {
         machine: &Machine,
         effort: Effort,
     ) -> Result<(), OutOfRegisters> {
-        let Allocator { graph, liveness, webs, plan, scan, output, slots } = self;
+        let Allocator { register_limit, graph, liveness, webs, plan, scan, output, slots } = self;
         let registers = &mut Registers::new(code, &machine.registers);
+        register_limit.inspect(|&count| registers.limit(count));
         graph.compute(code);
         liveness.compute(code, graph, effort);
         webs.reset(code);
@@ -127,6 +130,18 @@ impl Registers {
             half_saved,
             last_choice,
         }
+    }
+
+    /// Keeps so many of each class, of which a third are callee-saved if there are such.
+    #[cold]
+    fn limit(&mut self, count: u8) {
+        let mut kept = RegSet::EMPTY;
+        for class in [RegClass::Int, RegClass::Float].map(|class| self.allocatable & class.all()) {
+            let (saved, others) = (class & self.callee_saved, class - self.callee_saved);
+            let order = saved.iter().take((count / 3).into()).chain(others.iter()).chain(saved.iter());
+            order.take(count.into()).for_each(|reg| kept.insert(reg));
+        }
+        self.allocatable = kept;
     }
 
     #[inline]

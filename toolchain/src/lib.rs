@@ -34,7 +34,7 @@ pub fn work_folder(name: impl AsRef<Path>) -> Result<PathBuf> {
 /// The Debian packages that hold every tool.
 pub fn packages() -> Vec<String> {
     let mut packages = Vec::from(
-        ["gcc", "libc6-dev", "qemu-user", "gdb", "gdb-multiarch", "csmith", "libcsmith-dev", "time"]
+        ["gcc", "g++", "libc6-dev", "qemu-user", "gdb", "gdb-multiarch", "csmith", "libcsmith-dev", "time"]
             .map(String::from),
     );
     packages.extend(["clang", "llvm", "lld", "lldb"].map(|name| format!("{name}-{LLVM_VERSION}")));

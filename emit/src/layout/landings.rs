@@ -6,13 +6,14 @@ use nilas_isa::{BlockId, Code, Exit, Landing, Opcode, Operand};
 /// Removes each `ENTRY` after a call that prints nothing, so that its block may be threaded away.
 pub(super) fn drop_arrivals(code: &mut Code) {
     for block in code.blocks.keys().skip(1) {
-        let is_silent = code.insts_of(block).first().is_some_and(|inst| {
-            inst.opcode == Opcode::ENTRY && !matches!(code.operands_of(inst), [Operand::Address(_), ..])
-        });
-        if is_silent {
+        if code.insts_of(block).first().is_some_and(|inst| is_silent_entry(code, inst)) {
             code.blocks[block].insts.start += 1;
         }
     }
+}
+
+pub(super) fn is_silent_entry(code: &Code, inst: &nilas_isa::MachineInst) -> bool {
+    inst.opcode == Opcode::ENTRY && !matches!(code.operands_of(inst), [Operand::Address(_), ..])
 }
 
 /// The index in `edges` of a block's exception edge.

@@ -5,6 +5,7 @@
 //! blocks come first. All of it takes a few walks and one sort of the edges.
 
 mod chains;
+mod check;
 mod endings;
 mod landings;
 mod relax;

@@ -125,7 +125,7 @@ fn common_tail(code: &Code, machine: &Machine, a: BlockId, b: BlockId) -> usize 
     pairs.take_while(|(a, b)| prints_alike(code, a, b) && may_go(a)).count()
 }
 
-fn prints_alike(code: &Code, a: &MachineInst, b: &MachineInst) -> bool {
+pub fn prints_alike(code: &Code, a: &MachineInst, b: &MachineInst) -> bool {
     let is_same_place = |(a, b): (&Operand, &Operand)| match (a, b) {
         (Operand::Reg(a), Operand::Reg(b)) => a.reg == b.reg,
         (Operand::Spilled { slot: a, .. }, Operand::Spilled { slot: b, .. }) => a == b,

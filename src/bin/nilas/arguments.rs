@@ -97,6 +97,9 @@ pub struct Compile {
     /// Allocate and lay out cold handlers as any other, to see what they earn
     #[arg(long)]
     ignore_cold: bool,
+    /// Allocate only so many registers of each class, to test the allocator
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(6..), hide = true)]
+    registers: Option<u8>,
     /// Check the work of the passes
     #[arg(long)]
     verify: bool,
@@ -181,6 +184,7 @@ impl Compile {
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             ignore_cold: self.ignore_cold,
+            register_limit: self.registers,
             verify: self.verify,
             stop_after: self.stop_after.or(match self.emit {
                 Form::Mach => Some(Pass::Simplify),

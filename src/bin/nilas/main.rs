@@ -4,6 +4,7 @@ mod arguments;
 mod assembler;
 mod input;
 mod llc;
+mod memory;
 mod output;
 mod qbe;
 mod reduce;
@@ -18,9 +19,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::ExitCode;
 
-/// It asks for huge pages. Page faults are a sixth of the time with the system's allocator.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: memory::Allocator = memory::Allocator;
 
 /// A thread is worth starting for this much input.
 const BYTES_PER_THREAD: usize = 1 << 16;

@@ -73,8 +73,7 @@ pub fn generate(seed: u64, arch: &str) -> Result<Generated> {
     let mut world = World::new(Rng::with_seed(seed), arch, &mut module)?;
     // Each of these takes its own way through the simplifier.
     module.is_optimised = world.random.u8(..8) == 0;
-    let mut runs =
-        String::from(if world.random.u8(..4) == 0 { "; test: run\n; test: run -O1\n" } else { "" });
+    let mut runs = super::builds(seed, world.random.fork());
     for index in 0..FUNCTIONS {
         let is_exported = index + 2 >= FUNCTIONS || world.random.u8(..4) == 0;
         let signature = world.signature(&module, if is_exported { Linkage::Export } else { Linkage::Local });
@@ -115,10 +114,10 @@ fn pass_tests(random: &mut Rng) -> String {
 impl World {
     fn new(mut random: Rng, arch: &str, module: &mut Module) -> Result<World> {
         let mut scalars = vec![Type::I64, Type::I64, Type::I32, Type::I32, Type::I1];
-        let is_offered = |ty: &Type| *ty != Type::PTR && (*ty != Type::F80 || arch == "x86_64");
-        scalars.extend(
-            super::value_types().filter(is_offered).filter(|ty| random.u32(..3) > u32::from(ty.bits() > 64)),
-        );
+        let numbers = super::value_types().filter(|&ty| ty != Type::PTR);
+        scalars.extend(numbers.filter(|ty| random.u32(..3) > u32::from(ty.bits() > 64)));
+        // Without one, the program is the same for every target.
+        scalars.retain(|&ty| ty != Type::F80 || arch == "x86_64");
         let pieces = vec![Piece::Bytes((0..MEMORY_BYTES).map(|_| random.u8(..)).collect())];
         let memory = module.define_data("memory", Data { pieces, ..Data::default() }, 16, Linkage::Local)?;
         let mut world = World { random, scalars, records: Vec::new(), memory, callees: Vec::new() };
