@@ -30,7 +30,7 @@ impl TestFile {
     pub fn check_on_apple(&self) -> Result<()> {
         let toolchain = Toolchain::new(APPLE);
         for (source, level) in self.sources(APPLE, &RUN_LEVELS)?.iter().cycle().zip(RUN_LEVELS) {
-            let build = Build { arch: APPLE.into(), level, has_function_sections: false };
+            let build = Build { arch: APPLE.into(), level, extras: Default::default() };
             let [assembly, object, library] =
                 ["s", "o", "dylib"].map(|extension| self.folder.join(format!("debug-O{level}.{extension}")));
             fs::write(&assembly, source.compile_for_debugger(&build)?)?;
