@@ -212,13 +212,21 @@ impl Call {
             return expected == found;
         };
         let types = self.callee.signature.results.iter().map(|result| result.ty);
-        types.zip(expected.iter().zip(found)).all(|(ty, pair)| match pair {
-            (&Datum::Scalar { bits, undef }, &Datum::Scalar { bits: found, undef: unknown }) => {
-                (found & !undef == bits && unknown & !undef == 0)
-                    || (values::is_nan(ty, bits) && values::is_nan(ty, found))
-            }
-            (expected, _) => *expected == Datum::Poison,
+        types.zip(expected.iter().zip(found)).all(|(ty, (expected, found))| {
+            let (lane, bytes) = (ty.lane(), ty.lane().bytes() as usize);
+            let mut starts = (0..ty.bytes() as usize).step_by(bytes);
+            starts.all(|start| allows_scalar(lane, &expected.slice(start, bytes), &found.slice(start, bytes)))
         })
+    }
+}
+
+fn allows_scalar(ty: Type, expected: &Datum, found: &Datum) -> bool {
+    match (expected, found) {
+        (&Datum::Scalar { bits, undef }, &Datum::Scalar { bits: found, undef: unknown }) => {
+            (found & !undef == bits && unknown & !undef == 0)
+                || (values::is_nan(ty, bits) && values::is_nan(ty, found))
+        }
+        (expected, _) => *expected == Datum::Poison,
     }
 }
 
@@ -235,6 +243,7 @@ impl std::fmt::Display for Outcome {
         let show = |datum: &Datum| match *datum {
             Datum::Scalar { bits, undef: 0 } => format!("{bits:#x}"),
             Datum::Scalar { bits, undef } => format!("{bits:#x} with {undef:#x} undef"),
+            Datum::Spoilt { bits, poison, .. } => format!("{bits:#x} with {poison:#x} poison"),
             _ => "poison".to_string(),
         };
         write!(f, "gives {}", results.iter().map(show).collect::<Vec<_>>().join(", "))

@@ -1,7 +1,7 @@
 //! The arguments and results of `run:` lines, as bits: how they are written, and the edge values.
 
 use anyhow::{Result, anyhow, ensure};
-use nilas::ir::Type;
+use nilas::ir::{Inst, Type};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
 
@@ -24,6 +24,9 @@ const FLOAT_EDGES: &[&str] = &[
     "9223372036854775807.0", "1.3e19", "18446744073709551616.0", "-9223372036854775808.0", "1.8e38",
     "inf", "-inf", "nan",
 ];
+
+/// Enough vectors of two lanes to hold every edge.
+const VECTOR_EDGES: usize = 15;
 
 /// What the tests need of one float format.
 struct Format {
@@ -50,6 +53,13 @@ fn format(ty: Type) -> Option<Format> {
 }
 
 pub fn edges(ty: Type) -> Vec<u128> {
+    if ty.is_vector() {
+        // The edges of a lane go round and round, one further on each time.
+        let lanes = edges(ty.lane());
+        let nth = |index: usize| lanes[(index + index / lanes.len()) % lanes.len()];
+        let vector = |number: usize| Inst::from_lanes(ty, |lane| nth(number * ty.lane_count() + lane)).bits();
+        return (0..VECTOR_EDGES).map(vector).collect();
+    }
     let mut all: Vec<u128> = match format(ty) {
         Some(format) => {
             FLOAT_EDGES.iter().filter_map(|text| (format.parse)(text)).chain(format.extremes).collect()
@@ -66,6 +76,12 @@ pub fn edges(ty: Type) -> Vec<u128> {
 }
 
 pub fn parse(ty: Type, text: &str) -> Result<u128> {
+    if let Some(lanes) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) {
+        let lanes =
+            lanes.split_whitespace().map(|lane| parse(ty.lane(), lane)).collect::<Result<Vec<_>>>()?;
+        ensure!(ty.is_vector() && lanes.len() == ty.lane_count(), "`{text}` is not a value of type {ty}");
+        return Ok(Inst::from_lanes(ty, |lane| lanes[lane]).bits());
+    }
     let malformed = || anyhow!("`{text}` is not a value of type {ty}");
     if let Some(format) = format(ty).filter(|_| !text.starts_with("0x")) {
         return (format.parse)(text).ok_or_else(malformed);

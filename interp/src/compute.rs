@@ -13,6 +13,7 @@ pub fn compute(inst: &Inst, ty: Type, operands: &[Datum]) -> Result<Datum> {
     match inst.op {
         Op::Select => return Ok(select(inst.ty, operands)),
         Op::Freeze => return Ok(freeze(&operands[0])),
+        Op::Bitcast if inst.ty.is_vector() => return Ok(operands[0].clone()),
         Op::Sdiv | Op::Udiv | Op::Srem | Op::Urem => check_division(inst.op, ty, operands)?,
         _ => {}
     }
@@ -66,7 +67,7 @@ fn select(ty: Type, operands: &[Datum]) -> Datum {
     match condition.bits() {
         Some(0) => no.clone(),
         Some(_) => yes.clone(),
-        None if operands.contains(&Datum::Poison) => Datum::Poison,
+        None if operands.iter().any(|it| matches!(it, Datum::Poison | Datum::Spoilt { .. })) => Datum::Poison,
         None if yes == no => yes.clone(),
         None => Datum::undef(ty),
     }
@@ -74,7 +75,11 @@ fn select(ty: Type, operands: &[Datum]) -> Datum {
 
 /// Any value would be right for poison and `undef`. This picks 0.
 fn freeze(operand: &Datum) -> Datum {
-    Datum::known(if let Datum::Scalar { bits, .. } = *operand { bits } else { 0 })
+    Datum::known(if let Datum::Scalar { bits, .. } | Datum::Spoilt { bits, .. } = *operand {
+        bits
+    } else {
+        0
+    })
 }
 
 fn check_division(op: Op, ty: Type, operands: &[Datum]) -> Result<()> {

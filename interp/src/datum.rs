@@ -12,6 +12,13 @@ pub enum Datum {
         /// The bits that come from `undef`, and so may be anything.
         undef: u128,
     },
+    /// A vector of which some bytes are poison, but not all. Any other vector is as a scalar.
+    Spoilt {
+        /// As a scalar's, and 0 wherever `poison` is set.
+        bits: u128,
+        undef: u128,
+        poison: u128,
+    },
     /// A record held by value, or the several results of a call.
     Record {
         tag: u16,
@@ -37,6 +44,38 @@ impl Datum {
 
     pub(crate) fn partly_known(ty: Type, bits: u128, undef: u128) -> Datum {
         Datum::Scalar { bits: bits & !undef & ty.mask(), undef: undef & ty.mask() }
+    }
+
+    /// So many bytes of a scalar or a vector, from `start` on. One poison byte spoils them all.
+    pub fn slice(&self, start: usize, bytes: usize) -> Datum {
+        let cut = |all: u128| all >> (8 * start) & u128::MAX >> (128 - 8 * bytes);
+        match *self {
+            Datum::Spoilt { poison, .. } if cut(poison) != 0 => Datum::Poison,
+            Datum::Scalar { bits, undef } | Datum::Spoilt { bits, undef, .. } => {
+                Datum::Scalar { bits: cut(bits), undef: cut(undef) }
+            }
+            _ => Datum::Poison,
+        }
+    }
+
+    /// The vector of these lanes, which have so many bytes each. Any lanes that are left are 0.
+    pub(crate) fn vector(bytes: usize, lanes: impl IntoIterator<Item = Datum>) -> Datum {
+        let (mut bits, mut undef, mut poison) = (0, 0, 0);
+        for (lane, shift) in lanes.into_iter().zip((0..128).step_by(8 * bytes)) {
+            let mask = u128::MAX >> (128 - 8 * bytes);
+            match lane {
+                Datum::Scalar { bits: known, undef: unknown } => {
+                    bits |= (known & mask) << shift;
+                    undef |= (unknown & mask) << shift;
+                }
+                _ => poison |= mask << shift,
+            }
+        }
+        match poison {
+            0 => Datum::Scalar { bits, undef },
+            u128::MAX => Datum::Poison,
+            _ => Datum::Spoilt { bits, undef, poison },
+        }
     }
 
     /// Of a record held by value too, whose tag and fields are then `undef`.

@@ -12,7 +12,7 @@ impl<'m> Interpreter<'m> {
         let frame = self.frame();
         let inst = &frame.function[value];
         match inst.op {
-            Op::Int | Op::Float => Datum::known(inst.bits()),
+            Op::Int | Op::Float | Op::Vector => Datum::known(inst.bits()),
             Op::Poison => Datum::Poison,
             Op::Undef => Datum::undef(inst.ty),
             Op::Symbol => Datum::address(self.image.address(inst.get())),
@@ -115,6 +115,7 @@ impl<'m> Interpreter<'m> {
             Op::Field => self.field(inst.get(), &operands[0])?,
             Op::Set => std::mem::replace(&mut self.frame_mut().values[variable()], operands[0].clone()),
             op if op.is(Traits::WRITES) => self.perform(function, inst, operands).map(|()| Datum::Poison)?,
+            _ if inst.works_on_lanes() => crate::vector::compute(inst, function[inst.args[0]].ty, operands)?,
             _ => compute(inst, function[inst.args[0]].ty, operands)?,
         })
     }

@@ -17,6 +17,7 @@ mod printf;
 mod record;
 mod stop;
 mod unwind;
+mod vector;
 
 pub use datum::Datum;
 pub use stop::Stop;

@@ -49,13 +49,17 @@ pub struct Memory {
 
 impl Byte {
     fn of(datum: &Datum, index: usize) -> Byte {
-        match *datum {
-            Datum::Scalar { bits, undef } => Byte {
-                bits: (bits >> (8 * index)) as u8,
-                undef: (undef >> (8 * index)) as u8,
-                is_poison: false,
-            },
+        match datum.slice(index, 1) {
+            Datum::Scalar { bits, undef } => Byte { bits: bits as u8, undef: undef as u8, is_poison: false },
             _ => Byte { is_poison: true, ..UNDEF },
+        }
+    }
+
+    fn datum(&self) -> Datum {
+        if self.is_poison {
+            Datum::Poison
+        } else {
+            Datum::Scalar { bits: self.bits.into(), undef: self.undef.into() }
         }
     }
 }
@@ -100,6 +104,9 @@ impl Memory {
     }
 
     pub fn load(&self, address: u64, ty: Type) -> Result<Datum> {
+        if ty.is_vector() {
+            return Ok(Datum::vector(1, self.bytes(address, ty.bytes().into())?.iter().map(Byte::datum)));
+        }
         let bytes = self.bytes(address, ty.bytes().into())?;
         if bytes.iter().any(|byte| byte.is_poison) { Ok(Datum::Poison) } else { Memory::assemble(bytes, ty) }
     }

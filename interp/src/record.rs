@@ -80,7 +80,7 @@ fn tag_of(record: &Datum) -> Datum {
     match record {
         Datum::Record { tag, .. } => Datum::known((*tag).into()),
         Datum::Scalar { .. } => Datum::undef(Type::I32),
-        Datum::Poison => Datum::Poison,
+        Datum::Poison | Datum::Spoilt { .. } => Datum::Poison,
     }
 }
 

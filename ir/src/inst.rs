@@ -42,11 +42,16 @@ impl Inst {
         Inst { op, flags: Flags::empty(), ty, args, list, position: Position::NONE, attribute: 0 }
     }
 
-    /// An `Int` or `Float` with these bits, cut to the type's width.
+    /// An `Int`, `Float` or `Vector` with these bits, cut to the type's width.
     #[inline]
     pub fn number(ty: Type, bits: u128) -> Inst {
         let bits = bits & ty.mask();
-        let mut inst = Inst::new(if ty.is_float() { Op::Float } else { Op::Int }, ty, &[]);
+        let op = match ty {
+            _ if ty.is_float() => Op::Float,
+            _ if ty.is_vector() => Op::Vector,
+            _ => Op::Int,
+        };
+        let mut inst = Inst::new(op, ty, &[]);
         inst.attribute = bits as u64;
         // A constant has no operands, so the upper half takes their place.
         inst.args[1] = Value((bits >> 64) as u32);
@@ -70,7 +75,7 @@ impl Inst {
         T::unpack(self.attribute)
     }
 
-    /// The bits of an `Int` or `Float`, zero-extended. `attribute` holds the lower 64.
+    /// The bits of an `Int`, `Float` or `Vector`, zero-extended. `attribute` holds the lower 64.
     #[inline]
     pub fn bits(&self) -> u128 {
         u128::from(self.attribute) | u128::from(self.args[1].0) << 64 | u128::from(self.args[2].0) << 96

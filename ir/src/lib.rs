@@ -23,6 +23,7 @@ mod signature;
 pub mod text;
 mod types;
 mod variables;
+pub mod vector;
 mod verify;
 
 pub use attribute::*;

@@ -20,6 +20,14 @@ pub enum Class {
     Int,
     IntOrPtr,
     Float,
+    /// An integer, or a vector of them. The operation then works on each lane.
+    Ints,
+    Floats,
+    Vector,
+    IntVector,
+    FloatVector,
+    /// The type of the lanes of the operand before it.
+    Lane,
     I1,
     I8,
     I64,
@@ -34,6 +42,14 @@ pub enum Outcome {
     Nothing,
     /// The type of its last operand.
     Same,
+    /// The type of its last operand's lanes.
+    Lane,
+    /// The vector whose lanes have the type of its last operand.
+    Vector,
+    /// The vector of integers that has as many lanes as its last operand.
+    Mask,
+    /// The type of its first operand.
+    First,
     I1,
     I32,
     Ptr,
@@ -113,6 +129,8 @@ operations! {
     /// An integer or a pointer, given by its bits.
     Int          "int"           () -> Stated(IntOrPtr) [Bits] CONSTANT;
     Float        "float"         () -> Stated(Float) [Bits] CONSTANT;
+    /// Lane 0 has the lowest bits.
+    Vector       "vector"        () -> Stated(Vector) [Bits] CONSTANT;
     Poison       "poison"        () -> Stated(Any) CONSTANT;
     Undef        "undef"         () -> Stated(Any) CONSTANT;
     /// The address of a function, or of data that is not thread-local.
@@ -129,35 +147,35 @@ operations! {
     Get          "get"           () -> Declared [Variable] UNIQUE;
     Set          "set"           (Any) -> Nothing [Variable] WRITES;
 
-    Add          "add"           (Int, Same) -> Same COMMUTES;
-    Sub          "sub"           (Int, Same) -> Same;
-    Mul          "mul"           (Int, Same) -> Same COMMUTES;
+    Add          "add"           (Ints, Same) -> Same COMMUTES;
+    Sub          "sub"           (Ints, Same) -> Same;
+    Mul          "mul"           (Ints, Same) -> Same COMMUTES;
     /// The upper half of the double-width product.
-    Smulh        "smulh"         (Int, Same) -> Same COMMUTES;
-    Umulh        "umulh"         (Int, Same) -> Same COMMUTES;
-    Sdiv         "sdiv"          (Int, Same) -> Same GUARDED;
-    Udiv         "udiv"          (Int, Same) -> Same GUARDED;
-    Srem         "srem"          (Int, Same) -> Same GUARDED;
-    Urem         "urem"          (Int, Same) -> Same GUARDED;
-    And          "and"           (Int, Same) -> Same COMMUTES;
-    Or           "or"            (Int, Same) -> Same COMMUTES;
-    Xor          "xor"           (Int, Same) -> Same COMMUTES;
+    Smulh        "smulh"         (Ints, Same) -> Same COMMUTES;
+    Umulh        "umulh"         (Ints, Same) -> Same COMMUTES;
+    Sdiv         "sdiv"          (Ints, Same) -> Same GUARDED;
+    Udiv         "udiv"          (Ints, Same) -> Same GUARDED;
+    Srem         "srem"          (Ints, Same) -> Same GUARDED;
+    Urem         "urem"          (Ints, Same) -> Same GUARDED;
+    And          "and"           (Ints, Same) -> Same COMMUTES;
+    Or           "or"            (Ints, Same) -> Same COMMUTES;
+    Xor          "xor"           (Ints, Same) -> Same COMMUTES;
     /// The count of a shift or rotation wraps at the width.
-    Shl          "shl"           (Int, Same) -> Same;
-    Lshr         "lshr"          (Int, Same) -> Same;
-    Ashr         "ashr"          (Int, Same) -> Same;
-    Rotl         "rotl"          (Int, Same) -> Same;
-    Rotr         "rotr"          (Int, Same) -> Same;
-    Smin         "smin"          (Int, Same) -> Same COMMUTES;
-    Smax         "smax"          (Int, Same) -> Same COMMUTES;
-    Umin         "umin"          (Int, Same) -> Same COMMUTES;
-    Umax         "umax"          (Int, Same) -> Same COMMUTES;
-    Abs          "abs"           (Int) -> Same;
-    Clz          "clz"           (Int) -> Same;
-    Ctz          "ctz"           (Int) -> Same;
-    Popcount     "popcount"      (Int) -> Same;
-    Bswap        "bswap"         (Int) -> Same;
-    Bitreverse   "bitreverse"    (Int) -> Same;
+    Shl          "shl"           (Ints, Same) -> Same;
+    Lshr         "lshr"          (Ints, Same) -> Same;
+    Ashr         "ashr"          (Ints, Same) -> Same;
+    Rotl         "rotl"          (Ints, Same) -> Same;
+    Rotr         "rotr"          (Ints, Same) -> Same;
+    Smin         "smin"          (Ints, Same) -> Same COMMUTES;
+    Smax         "smax"          (Ints, Same) -> Same COMMUTES;
+    Umin         "umin"          (Ints, Same) -> Same COMMUTES;
+    Umax         "umax"          (Ints, Same) -> Same COMMUTES;
+    Abs          "abs"           (Ints) -> Same;
+    Clz          "clz"           (Ints) -> Same;
+    Ctz          "ctz"           (Ints) -> Same;
+    Popcount     "popcount"      (Ints) -> Same;
+    Bswap        "bswap"         (Ints) -> Same;
+    Bitreverse   "bitreverse"    (Ints) -> Same;
     /// Whether the operation would overflow. A checked operation is the plain one, then this, then
     /// a branch whose first edge is cold.
     SaddOverflows "sadd_overflows" (Int, Same) -> I1 COMMUTES;
@@ -172,38 +190,72 @@ operations! {
     Select       "select"        (I1, Any, Same) -> Same;
     Freeze       "freeze"        (Scalar) -> Same UNIQUE;
 
-    Fadd         "fadd"          (Float, Same) -> Same COMMUTES;
-    Fsub         "fsub"          (Float, Same) -> Same;
-    Fmul         "fmul"          (Float, Same) -> Same COMMUTES;
-    Fdiv         "fdiv"          (Float, Same) -> Same;
-    Frem         "frem"          (Float, Same) -> Same;
+    Fadd         "fadd"          (Floats, Same) -> Same COMMUTES;
+    Fsub         "fsub"          (Floats, Same) -> Same;
+    Fmul         "fmul"          (Floats, Same) -> Same COMMUTES;
+    Fdiv         "fdiv"          (Floats, Same) -> Same;
+    Frem         "frem"          (Floats, Same) -> Same;
     /// As C's `fmin`: a NaN loses to a number.
-    Fmin         "fmin"          (Float, Same) -> Same;
-    Fmax         "fmax"          (Float, Same) -> Same;
-    Copysign     "copysign"      (Float, Same) -> Same;
-    Fma          "fma"           (Float, Same, Same) -> Same;
-    Fneg         "fneg"          (Float) -> Same;
-    Fabs         "fabs"          (Float) -> Same;
-    Sqrt         "sqrt"          (Float) -> Same;
-    Floor        "floor"         (Float) -> Same;
-    Ceil         "ceil"          (Float) -> Same;
+    Fmin         "fmin"          (Floats, Same) -> Same;
+    Fmax         "fmax"          (Floats, Same) -> Same;
+    Copysign     "copysign"      (Floats, Same) -> Same;
+    Fma          "fma"           (Floats, Same, Same) -> Same;
+    Fneg         "fneg"          (Floats) -> Same;
+    Fabs         "fabs"          (Floats) -> Same;
+    Sqrt         "sqrt"          (Floats) -> Same;
+    Floor        "floor"         (Floats) -> Same;
+    Ceil         "ceil"          (Floats) -> Same;
     /// Rounds toward zero.
-    Ftrunc       "ftrunc"        (Float) -> Same;
+    Ftrunc       "ftrunc"        (Floats) -> Same;
     /// Rounds to the nearest integer, ties to even.
-    Nearest      "nearest"       (Float) -> Same;
+    Nearest      "nearest"       (Floats) -> Same;
 
-    Zext         "zext"          (Int) -> Stated(Int);
-    Sext         "sext"          (Int) -> Stated(Int);
+    Zext         "zext"          (Ints) -> Stated(Ints);
+    Sext         "sext"          (Ints) -> Stated(Ints);
     Trunc        "trunc"         (Int) -> Stated(Int);
     /// From one float type to another.
-    Fconvert     "fconvert"      (Float) -> Stated(Float);
-    Sitof        "sitof"         (Int) -> Stated(Float);
-    Uitof        "uitof"         (Int) -> Stated(Float);
+    Fconvert     "fconvert"      (Floats) -> Stated(Floats);
+    Sitof        "sitof"         (Ints) -> Stated(Floats);
+    Uitof        "uitof"         (Ints) -> Stated(Floats);
     /// Saturates, and takes NaN to 0.
-    Ftosi        "ftosi"         (Float) -> Stated(Int);
-    Ftoui        "ftoui"         (Float) -> Stated(Int);
+    Ftosi        "ftosi"         (Floats) -> Stated(Ints);
+    Ftoui        "ftoui"         (Floats) -> Stated(Ints);
     /// Between scalars of one width, `ptr` and `i64` among them.
     Bitcast      "bitcast"       (Scalar) -> Stated(Scalar);
+
+    // Those from here to `Signs` are for vectors alone.
+    /// The operand, in every lane.
+    Splat        "splat"         (Scalar) -> Vector;
+    ExtractLane  "extract_lane"  (Vector) -> Lane [Number];
+    InsertLane   "insert_lane"   (Vector, Lane) -> First [Number];
+    /// Each lane of the last operand, a constant, picks a lane of the first two, or else gives poison.
+    Shuffle      "shuffle"       (Vector, Same, IntVector) -> First;
+    /// Each byte of the second operand picks a byte of the first, or else gives 0.
+    Lookup       "lookup"        (IntVector, Same) -> Same;
+    /// The second operand's bits where the first has ones, and the third's elsewhere.
+    Blend        "blend"         (IntVector, Vector, Same) -> Same;
+    /// All ones in the lanes where the comparison holds, and 0 in the others.
+    IcmpLanes    "icmp_lanes"    (IntVector, Same) -> Mask [IntCond];
+    FcmpLanes    "fcmp_lanes"    (FloatVector, Same) -> Mask [FloatCond];
+    SaddSat      "sadd_sat"      (IntVector, Same) -> Same COMMUTES;
+    UaddSat      "uadd_sat"      (IntVector, Same) -> Same COMMUTES;
+    SsubSat      "ssub_sat"      (IntVector, Same) -> Same;
+    UsubSat      "usub_sat"      (IntVector, Same) -> Same;
+    /// The unsigned mean, rounded up.
+    Uavg         "uavg"          (IntVector, Same) -> Same COMMUTES;
+    /// The signed lanes of both operands, each clamped to the signed range of half its width.
+    Spack        "spack"         (IntVector, Same) -> Stated(IntVector);
+    /// The same, clamped to the unsigned range.
+    Upack        "upack"         (IntVector, Same) -> Stated(IntVector);
+    /// Multiplies signed lanes at twice their width, and adds each two neighbours.
+    Dot          "dot"           (IntVector, Same) -> Stated(IntVector) COMMUTES;
+    ReduceAdd    "reduce_add"    (IntVector) -> Lane;
+    ReduceSmin   "reduce_smin"   (IntVector) -> Lane;
+    ReduceSmax   "reduce_smax"   (IntVector) -> Lane;
+    ReduceUmin   "reduce_umin"   (IntVector) -> Lane;
+    ReduceUmax   "reduce_umax"   (IntVector) -> Lane;
+    /// The sign of each lane, in the bit of its number.
+    Signs        "signs"         (IntVector) -> I32;
 
     /// A pointer into the same object, a constant number of bytes away.
     Offset       "offset"        (Ptr) -> Ptr [Number];
@@ -287,6 +339,12 @@ impl Op {
     #[inline]
     pub fn is(self, traits: Traits) -> bool {
         self.info().traits.intersects(traits)
+    }
+
+    /// Whether it is for vectors alone.
+    #[inline]
+    pub fn needs_vectors(self) -> bool {
+        (Op::Splat as u8..=Op::Signs as u8).contains(&(self as u8))
     }
 
     /// The constants come first in the table.

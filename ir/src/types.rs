@@ -2,13 +2,18 @@
 
 use crate::RecordId;
 
-/// The type of a value: a scalar, or a record held by value.
+/// The type of a value: a scalar, a vector, or a record held by value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub struct Type(u16);
 
-const SCALAR_NAMES: [&str; 13] =
-    ["void", "i1", "i8", "i16", "i32", "i64", "i128", "ptr", "f32", "f64", "f80", "f128", "ref"];
-const SCALAR_BITS: [u8; 13] = [0, 1, 8, 16, 32, 64, 128, 64, 32, 64, 80, 128, 64];
+#[rustfmt::skip]
+const SCALAR_NAMES: [&str; 19] = [
+    "void", "i1", "i8", "i16", "i32", "i64", "i128", "ptr", "f32", "f64", "f80", "f128", "ref",
+    "i8x16", "i16x8", "i32x4", "i64x2", "f32x4", "f64x2",
+];
+const SCALAR_BITS: [u8; 19] =
+    [0, 1, 8, 16, 32, 64, 128, 64, 32, 64, 80, 128, 64, 128, 128, 128, 128, 128, 128];
+const LANES: [Type; 6] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64];
 const FIRST_RECORD: u16 = 256;
 
 impl Type {
@@ -27,13 +32,34 @@ impl Type {
     pub const F128: Type = Type(11);
     /// A pointer that a collector may move, or a word that it knows to be no pointer.
     pub const REF: Type = Type(12);
+    pub const I8X16: Type = Type(13);
+    pub const I16X8: Type = Type(14);
+    pub const I32X4: Type = Type(15);
+    pub const I64X2: Type = Type(16);
+    pub const F32X4: Type = Type(17);
+    pub const F64X2: Type = Type(18);
 
     /// How many record types a module may declare.
     pub const MAX_RECORDS: usize = (u16::MAX - FIRST_RECORD) as usize;
 
-    /// Every type but `VOID` and the records.
+    /// Every type but `VOID`, the vectors and the records.
     pub fn scalars() -> impl Iterator<Item = Type> {
+        (1..Type::I8X16.0).map(Type)
+    }
+
+    pub fn vectors() -> impl Iterator<Item = Type> {
+        (Type::I8X16.0..=Type::F64X2.0).map(Type)
+    }
+
+    /// The scalars and the vectors.
+    pub fn built_in() -> impl Iterator<Item = Type> {
         (1..SCALAR_NAMES.len() as u16).map(Type)
+    }
+
+    /// The vector whose lanes have this type, if Mach has one.
+    #[inline]
+    pub fn vector(lane: Type) -> Option<Type> {
+        LANES.iter().position(|&known| known == lane).map(|index| Type(Type::I8X16.0 + index as u16))
     }
 
     /// The integer type of exactly this width, if Mach has one.
@@ -61,7 +87,40 @@ impl Type {
         (Type::F32.0..=Type::F128.0).contains(&self.0)
     }
 
-    /// The width of a scalar; 0 for anything else.
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        (Type::I8X16.0..=Type::F64X2.0).contains(&self.0)
+    }
+
+    /// Whether it belongs in a float register, on a target that has one for it.
+    #[inline]
+    pub fn is_float_or_vector(self) -> bool {
+        self.is_float() || self.is_vector()
+    }
+
+    /// The type of a vector's lanes, or else the type itself.
+    #[inline]
+    pub fn lane(self) -> Type {
+        LANES.get(usize::from(self.0.wrapping_sub(Type::I8X16.0))).copied().unwrap_or(self)
+    }
+
+    /// 1 for what is no vector.
+    #[inline]
+    pub fn lane_count(self) -> usize {
+        if self.is_vector() { 16 >> self.lane().bytes().trailing_zeros() } else { 1 }
+    }
+
+    /// The vector of integers that has as many lanes as this one.
+    #[inline]
+    pub fn with_int_lanes(self) -> Type {
+        match self {
+            Type::F32X4 => Type::I32X4,
+            Type::F64X2 => Type::I64X2,
+            _ => self,
+        }
+    }
+
+    /// The width of a scalar or a vector; 0 for anything else.
     #[inline]
     pub fn bits(self) -> u32 {
         SCALAR_BITS.get(usize::from(self.0)).map_or(0, |&bits| bits.into())
@@ -85,7 +144,7 @@ impl Type {
         u128::MAX.unbounded_shr(128 - self.bits())
     }
 
-    /// How the text format writes a scalar.
+    /// How the text format writes a scalar or a vector.
     pub fn scalar_name(self) -> Option<&'static str> {
         SCALAR_NAMES.get(usize::from(self.0)).copied()
     }

@@ -8,7 +8,7 @@ mod insts;
 mod regs;
 
 fn main() {
-    let rules = nilas_isle::Rules::lowering(insts::ROWS).with_flags().load_store();
-    let files = ["operands", "lower", "flags", "floats", "memory"];
+    let rules = nilas_isle::Rules::lowering(insts::ROWS).with_flags().load_store().with_vectors();
+    let files = ["operands", "lower", "flags", "floats", "memory", "vectors"];
     files.iter().fold(rules, |rules, name| rules.file(&format!("src/{name}.isle"))).compile();
 }

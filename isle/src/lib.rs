@@ -63,6 +63,11 @@ impl Rules {
         )
     }
 
+    /// Adds what the rules for vectors share, for an ISA that has them.
+    pub fn with_vectors(self) -> Rules {
+        self.text("isle/src/vectors.isle", include_str!("vectors.isle"))
+    }
+
     /// Adds a file, by its path from the crate's root.
     pub fn file(self, path: &str) -> Rules {
         println!("cargo::rerun-if-changed={path}");

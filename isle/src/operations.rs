@@ -49,7 +49,7 @@ pub fn rust() -> String {
 }
 
 fn types() -> impl Iterator<Item = &'static str> {
-    Type::scalars().filter_map(Type::scalar_name)
+    Type::built_in().filter_map(Type::scalar_name)
 }
 
 fn keywords<T: IntoEnumIterator + Debug>(name: &str) -> String {

@@ -256,7 +256,7 @@ fn register(choices: &[Constraint], vreg: VReg, ty: Type, role: Role) -> Option<
     choices.iter().filter(|_| ty != Type::F80).find_map(|&choice| match choice {
         Constraint::Class(class) if class == RegClass::of(ty) => Some(slot()),
         Constraint::Fixed(reg) if reg.class() == RegClass::of(ty) => Some(Slot { reg: Some(reg), ..slot() }),
-        Constraint::OneOf(candidates) if !ty.is_float() => Some(Slot { candidates, ..slot() }),
+        Constraint::OneOf(candidates) if !ty.is_float_or_vector() => Some(Slot { candidates, ..slot() }),
         Constraint::Tied(output) if role == Role::Use => Some(Slot { tied_to: Some(output), ..slot() }),
         _ => None,
     })

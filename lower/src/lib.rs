@@ -19,6 +19,7 @@ mod pinned;
 mod places;
 mod select;
 mod uses;
+pub mod vectors;
 
 pub use constraints::{AsmDialect, Constraint, FlagOutputs};
 pub use driver::{Lowerer, select_function};

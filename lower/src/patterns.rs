@@ -201,7 +201,7 @@ impl Lowering<'_> {
 
     #[inline]
     pub fn any_float(&self, ty: Type) -> Option<Type> {
-        ty.is_float().then_some(ty)
+        ty.is_float_or_vector().then_some(ty)
     }
 
     #[inline]

@@ -105,6 +105,14 @@ impl Plan {
         if self.uses.iter().any(|a| a.ty == Type::F80 && self.uses.iter().any(|b| clashes(a, b))) {
             return None;
         }
+        // The parts of a vector are reached faster through memory than through an `i128`.
+        let splits = |a: &Use, b: &Use| {
+            let is_whole = b.start <= a.start && a.end <= b.end && (b.ty == Type::VOID || b.ty.is_vector());
+            clashes(a, b) && !is_whole
+        };
+        if self.uses.iter().any(|a| a.ty.is_vector() && self.uses.iter().any(|b| splits(a, b))) {
+            return None;
+        }
         let mut pieces = SmallVec::new();
         for pair in self.cuts().windows(2) {
             let (mut start, end) = (pair[0], pair[1]);

@@ -1,13 +1,14 @@
 //! How LLVM's parameters and results become Mach's, so that they travel where llc puts them.
 //!
-//! An aggregate travels as its leaves. A vector of 64 or 128 bits travels whole, as the float of its
-//! size, which takes the same register. On aarch64 an array of one type is a group of registers.
+//! An aggregate travels as its leaves. A vector travels as the Mach vectors that hold it, or as the
+//! scalar that takes the same place. On aarch64 an array of one type is a group of registers.
 
+use super::attributes::Convention;
 use super::cursor::{fail, refuse};
 use super::names::Name;
 use super::types::{Shape, Ty, Types};
 use crate::System;
-use nilas_ir::{Effects, Param, Passing, Position, Region, Result, Signature, Type};
+use nilas_ir::{Effects, Linkage, Param, Passing, Position, Region, Result, Signature, Type};
 use smallvec::SmallVec;
 
 /// How many float registers take arguments, on every target.
@@ -51,6 +52,8 @@ pub struct Prototype<'a> {
     pub fixed_params: Option<u32>,
     /// Of a function's header: one for each parameter.
     pub names: Vec<Option<Name<'a>>>,
+    /// Other compilers may pass a vector of more than 128 bits in one register.
+    may_use_wide_registers: bool,
 }
 
 impl Arch {
@@ -65,7 +68,28 @@ impl Arch {
 
 impl Prototype<'_> {
     pub fn new(result: Passed) -> Self {
-        Prototype { result, params: SmallVec::new(), fixed_params: None, names: Vec::new() }
+        Prototype {
+            result,
+            params: SmallVec::new(),
+            fixed_params: None,
+            names: Vec::new(),
+            may_use_wide_registers: false,
+        }
+    }
+
+    /// `features` gives those of the function that is defined, or that makes the call. A local function
+    /// with a convention of its own is called by no other compiler.
+    #[inline]
+    pub fn heed_features<'f>(
+        &mut self,
+        convention: Convention,
+        callee: Linkage,
+        features: impl FnOnce() -> &'f [String],
+    ) {
+        self.may_use_wide_registers =
+            self.params.iter().chain([&self.result]).any(|passed| passed.ty.is_compound())
+                && (convention == Convention::C || !callee.is_local())
+                && features().iter().any(|feature| feature.trim_start_matches('+').starts_with("avx"));
     }
 
     pub fn is_plain(&self) -> bool {
@@ -87,7 +111,7 @@ impl Prototype<'_> {
                     return refuse(param.position, "passing a `half` on the stack");
                 }
             } else {
-                signature.params.extend(leaves(param, types)?);
+                signature.params.extend(self.leaves(param, types, arch)?);
                 place_compound(param, &mut signature.params, first, types, arch)?;
             }
             if arch == Some(Arch::X86_64) && (param.ty.is_compound() || param.ty.is_odd()) {
@@ -103,12 +127,37 @@ impl Prototype<'_> {
         if self.result.ty.mach() != Type::VOID {
             signature.results.push(scalar(self.result, types)?);
         } else if self.result.ty != Ty::VOID {
-            signature.results.extend(leaves(self.result, types)?);
+            signature.results.extend(self.leaves(self.result, types, arch)?);
             if arch == Some(Arch::X86_64) {
                 use_x87_stack(self.result.ty, &mut signature.results, types);
             }
         }
         Ok(signature)
+    }
+
+    fn leaves(&self, passed: Passed, types: &Types, arch: Option<Arch>) -> Result<SmallVec<[Param; 4]>> {
+        types.parts(passed.ty, passed.position)?;
+        if !matches!(passed.manner, Manner::Plain | Manner::StackAligned { .. }) {
+            return misplaced_attribute(passed, types);
+        }
+        let mut params = SmallVec::new();
+        for leaf in types.leaves(passed.ty) {
+            let is_too_wide =
+                (self.may_use_wide_registers || leaf.ty != passed.ty) && types.bits(leaf.ty) > 128;
+            match carrier(leaf.ty, types, arch).filter(|_| !is_too_wide) {
+                Some(ty) if ty.is_compound() => {
+                    params.extend(types.part_types(ty).into_iter().map(Param::from))
+                }
+                Some(ty) => params.push(register_type(ty).into()),
+                None => {
+                    return refuse(
+                        passed.position,
+                        format_args!("passing or returning `{}`", types.show(leaf.ty)),
+                    );
+                }
+            }
+        }
+        Ok(params)
     }
 
     /// LLVM leaves the copying of a `byval` argument out of what a function reads. Mach does not.
@@ -123,16 +172,17 @@ impl Prototype<'_> {
     }
 }
 
-/// The scalar as which a leaf travels.
-pub fn carrier(leaf: Ty, types: &Types) -> Option<Ty> {
-    let lane = types.lane(leaf);
+/// The scalar as which a leaf travels, or the leaf itself if it travels as its parts.
+pub fn carrier(leaf: Ty, types: &Types, arch: Option<Arch>) -> Option<Ty> {
+    let (lane, is_x86) = (types.lane(leaf), arch == Some(Arch::X86_64));
     match (types.lanes(leaf), types.bits(leaf)) {
         (None, _) => Some(leaf),
         _ if lane.is_odd() || lane == Ty::I1 => None,
-        (Some(1), _) => (lane == Ty::DOUBLE).then_some(lane),
-        (_, 64) => Some(Ty::DOUBLE),
-        (_, 128) => Some(Ty::FP128),
-        _ => None,
+        (Some(1), _) if is_x86 || lane == Ty::DOUBLE => Some(lane),
+        (Some(count), _) if types.packing(leaf).is_none() || !count.is_power_of_two() && !is_x86 => None,
+        (_, 128..) => types.lanes(leaf).is_some_and(u32::is_power_of_two).then_some(leaf),
+        _ if is_x86 => Some(leaf),
+        (_, bits) => (bits == 64).then_some(Ty::DOUBLE),
     }
 }
 
@@ -165,18 +215,6 @@ fn misplaced_attribute<T>(passed: Passed, types: &Types) -> Result<T> {
     )
 }
 
-fn leaves(passed: Passed, types: &Types) -> Result<SmallVec<[Param; 4]>> {
-    types.parts(passed.ty, passed.position)?;
-    if !matches!(passed.manner, Manner::Plain | Manner::StackAligned { .. }) {
-        return misplaced_attribute(passed, types);
-    }
-    let param = |leaf: Ty| match carrier(leaf, types) {
-        Some(carrier) => Ok(register_type(carrier).into()),
-        None => refuse(passed.position, format_args!("passing or returning `{}`", types.show(leaf))),
-    };
-    types.leaves(passed.ty).into_iter().map(|leaf| param(leaf.ty)).collect()
-}
-
 /// Settles where the leaves of a parameter go, which are those from `first` on.
 fn place_compound(
     passed: Passed,
@@ -190,7 +228,7 @@ fn place_compound(
     if arch == Some(Arch::Aarch64) {
         let is_array = matches!(types.shape(passed.ty), Some(Shape::Array { .. }));
         if is_array && leaves.iter().all(|leaf| leaf.ty == head.ty) {
-            let Ok(count) = leaves.len().try_into() else {
+            let Ok(count) = (params.len() - first).try_into() else {
                 return refuse(passed.position, "passing an array of more than 255 elements");
             };
             if head.ty == Ty::HALF && overflows_float_registers(params) {
@@ -204,8 +242,8 @@ fn place_compound(
         } else {
             align_wide_integers(passed.ty, &mut params[first..], types);
         }
-    } else if leaves.iter().any(|leaf| leaf.ty.is_compound() && types.bits(leaf.ty) == 64) {
-        // On the stack llc widens such a vector to 16 bytes, which no Mach parameter describes.
+    } else if arch.is_none() && leaves.iter().any(|leaf| leaf.ty.is_compound() && types.bits(leaf.ty) == 64) {
+        // Such a vector takes 16 bytes of x86-64's stack, and 8 of another's.
         if overflows_float_registers(params) {
             return refuse(passed.position, "passing a 64-bit vector on the stack");
         }
@@ -243,20 +281,22 @@ fn use_x87_stack(ty: Ty, results: &mut [Param], types: &Types) {
         return;
     }
     let words = |result: &Param| result.ty.bits().div_ceil(64) as usize;
-    let (floats, ints): (Vec<&Param>, Vec<_>) = results.iter().partition(|result| result.ty.is_float());
+    let (floats, ints): (Vec<&Param>, Vec<_>) =
+        results.iter().partition(|result| result.ty.is_float_or_vector());
     if !matches!(floats.len(), 3 | 4)
         || floats.iter().any(|result| result.ty == Type::F80)
         || ints.into_iter().map(words).sum::<usize>() > INT_RESULTS
     {
         return;
     }
-    let floats = types.leaves(ty).into_iter().zip(results).filter(|(_, result)| result.ty.is_float());
+    let floats =
+        types.leaves(ty).into_iter().zip(results).filter(|(_, result)| result.ty.is_float_or_vector());
     for (_, result) in floats.skip(2).filter(|(leaf, _)| matches!(leaf.ty, Ty::FLOAT | Ty::DOUBLE)) {
         result.ty = Type::F80;
     }
 }
 
 fn overflows_float_registers(params: &[Param]) -> bool {
-    let mut floats = params.iter().filter(|param| param.ty.is_float() && param.ty != Type::F80);
+    let mut floats = params.iter().filter(|param| param.ty.is_float_or_vector() && param.ty != Type::F80);
     floats.nth(FLOAT_ARGUMENT_REGISTERS).is_some()
 }

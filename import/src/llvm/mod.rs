@@ -126,6 +126,10 @@ impl<'a> Unit<'a> {
 
     /// Reads `@name`.
     #[inline]
+    fn features(&self, attributes: &FunctionAttributes) -> &[String] {
+        attributes.features.map_or(&[], |index| &self.feature_lists[index as usize])
+    }
+
     fn symbol(&self, cursor: &mut Cursor<'a>) -> Result<Symbol> {
         let position = cursor.position();
         let is_quoted = cursor.peek_second() == b'"';

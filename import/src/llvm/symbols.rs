@@ -239,14 +239,16 @@ impl<'a> Reader<'_, 'a> {
             return Ok(());
         }
         let position = cursor.position();
-        if !cursor.convention()?.is_as_in_llc(self.unit.arch) && !declaration.linkage.is_local() {
+        let convention = cursor.convention()?;
+        if !convention.is_as_in_llc(self.unit.arch) && !declaration.linkage.is_local() {
             return refuse(position, "this calling convention on a function that other modules see");
         }
         let result = self.result(&mut cursor)?;
         declaration.position = cursor.position();
         let name = cursor.expect_name(b'@')?;
-        let prototype = self.prototype(&mut cursor, result)?;
+        let mut prototype = self.prototype(&mut cursor, result)?;
         let (attributes, personality) = self.function_suffix(&mut cursor, name, &mut declaration)?;
+        prototype.heed_features(convention, declaration.linkage, || self.unit.features(&attributes));
         let refused = if is_definition { attributes.refused } else { attributes.refused_in_calls };
         let signature = match (prototype.signature(self.types, self.unit.arch, self.unit.system), refused) {
             (_, Some(position)) => return refuse_attribute(cursor.moved_to(position)),

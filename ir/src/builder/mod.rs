@@ -15,6 +15,7 @@ mod keep;
 mod memory;
 mod runtime;
 mod values;
+mod vectors;
 
 pub use checked::Checked;
 pub use control::Successor;
@@ -124,8 +125,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// An instruction whose type the table derives from its operands, ready for [`Self::push`].
     #[inline]
     pub fn inst(&self, op: Op, operands: &[Value]) -> Inst {
+        let last = || operands.last().map_or(Type::VOID, |&last| self.type_of(last));
         let ty = match op.info().result {
-            Outcome::Same => operands.last().map_or(Type::VOID, |&last| self.type_of(last)),
+            Outcome::Same => last(),
+            Outcome::Lane => last().lane(),
+            Outcome::Vector => Type::vector(last()).unwrap_or(Type::VOID),
+            Outcome::Mask => last().with_int_lanes(),
+            Outcome::First => operands.first().map_or(Type::VOID, |&first| self.type_of(first)),
             Outcome::I1 => Type::I1,
             Outcome::I32 => Type::I32,
             Outcome::Ptr => Type::PTR,

@@ -60,13 +60,15 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     methods! {
         unary: abs Abs, clz Clz, ctz Ctz, popcount Popcount, bswap Bswap, bitreverse Bitreverse,
             freeze Freeze, fneg Fneg, fabs Fabs, sqrt Sqrt, floor Floor, ceil Ceil, ftrunc Ftrunc,
-            nearest Nearest;
+            nearest Nearest, splat Splat, signs Signs, reduce_add ReduceAdd, reduce_smin ReduceSmin,
+            reduce_smax ReduceSmax, reduce_umin ReduceUmin, reduce_umax ReduceUmax;
         binary: add Add, sub Sub, mul Mul, smulh Smulh, umulh Umulh, sdiv Sdiv, udiv Udiv, srem Srem,
             urem Urem, and And, or Or, xor Xor, shl Shl, lshr Lshr, ashr Ashr, rotl Rotl, rotr Rotr,
             smin Smin, smax Smax, umin Umin, umax Umax, sadd_overflows SaddOverflows,
             uadd_overflows UaddOverflows, ssub_overflows SsubOverflows, usub_overflows UsubOverflows,
             smul_overflows SmulOverflows, umul_overflows UmulOverflows, fadd Fadd, fsub Fsub, fmul Fmul,
-            fdiv Fdiv, frem Frem, fmin Fmin, fmax Fmax, copysign Copysign;
+            fdiv Fdiv, frem Frem, fmin Fmin, fmax Fmax, copysign Copysign, sadd_sat SaddSat,
+            uadd_sat UaddSat, ssub_sat SsubSat, usub_sat UsubSat, uavg Uavg, lookup Lookup;
         casts: zext Zext, sext Sext, trunc Trunc, fconvert Fconvert, sitof Sitof, uitof Uitof, ftosi Ftosi,
             ftoui Ftoui, bitcast Bitcast;
     }
@@ -80,13 +82,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.intern(inst)
     }
 
-    /// An integer or a pointer, cut to the type's width.
+    /// An integer or a pointer, cut to the type's width. A vector has it in every lane.
     #[inline]
     pub fn int(&mut self, ty: Type, value: i128) -> Value {
-        if !ty.is_int() && ty != Type::PTR && ty != Type::REF {
+        if !ty.lane().is_int() && ty != Type::PTR && ty != Type::REF {
             return self.misuse(format_args!("the integer {value} cannot have the type `{ty}`"));
         }
-        self.brand.put(self.function.int(ty, value))
+        self.intern(Inst::splat(ty, value as u128))
     }
 
     /// The float of this type that is nearest to `value`.
@@ -97,14 +99,14 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         {
             ieee::Double::from_bits(value.to_bits().into()).convert(&mut false).value.to_bits()
         }
-        let bits = match ty {
+        let bits = match ty.lane() {
             Type::F32 => convert::<ieee::Single>(value),
             Type::F64 => value.to_bits().into(),
             Type::F80 => convert::<ieee::X87DoubleExtended>(value),
             Type::F128 => convert::<ieee::Quad>(value),
             _ => return self.misuse(format_args!("the float {value:?} cannot have the type `{ty}`")),
         };
-        self.intern(Inst::number(ty, bits))
+        self.intern(Inst::splat(ty, bits))
     }
 
     #[inline]

@@ -135,7 +135,7 @@ impl Exprs {
 
     pub fn constant(&mut self, inst: &Inst) -> Option<ExprId> {
         Some(match inst.op {
-            Op::Int | Op::Float => self.number(inst.ty, inst.bits()),
+            Op::Int | Op::Float | Op::Vector => self.number(inst.ty, inst.bits()),
             Op::Symbol => self.symbol(inst.get()),
             Op::Slot => self.add(Expr::new(Form::Slot(inst.get()), Type::PTR, &[])),
             op if op.is_constant() => ExprId::MISSING,

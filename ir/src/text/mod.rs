@@ -54,7 +54,7 @@ fn name_in_label(label: &str) -> &str {
 }
 
 fn scalar_named(name: &str) -> Option<crate::Type> {
-    crate::Type::scalars().find(|ty| ty.scalar_name() == Some(name))
+    crate::Type::built_in().find(|ty| ty.scalar_name() == Some(name))
 }
 
 /// Whether the printer would make up this name, a prefix and a number, so that it is not worth keeping.

@@ -13,7 +13,7 @@ impl<'a> Checker<'a> {
     pub fn constant(&mut self, inst: &Inst) -> Result<()> {
         self.result(inst, Type::VOID)?;
         match inst.op {
-            Op::Int | Op::Float => {
+            Op::Int | Op::Float | Op::Vector => {
                 require!(inst.bits() <= inst.ty.mask(), "a constant is wider than its type")
             }
             Op::Symbol => {
@@ -41,6 +41,12 @@ impl<'a> Checker<'a> {
     pub fn particulars(&mut self, inst: &Inst, last: Type) -> Result<()> {
         let (name, from, to) = (inst.op.info().name, last, inst.ty);
         match inst.op {
+            Op::Zext | Op::Sext | Op::Fconvert | Op::Sitof | Op::Uitof | Op::Ftosi | Op::Ftoui
+                if from.is_vector() || to.is_vector() =>
+            {
+                self.vector_operation(inst)?
+            }
+            op if op.needs_vectors() => self.vector_operation(inst)?,
             Op::Zext | Op::Sext => {
                 require!(from.bits() < to.bits(), "`{name}` must widen, but goes from `{from}` to `{to}`")
             }
@@ -144,7 +150,10 @@ impl<'a> Checker<'a> {
         require!(is_ordered_well, "`{name}` cannot be `{}`", <&str>::from(access.ordering));
         let ty = if inst.op == Op::Load { inst.ty } else { last };
         let is_update = matches!(inst.op, Op::Atomic | Op::CompareSwap);
-        require!(ty != Type::F80 && !(is_update && ty == Type::I1), "`{name}` cannot be atomic on `{ty}`");
+        require!(
+            ty != Type::F80 && !ty.is_vector() && !(is_update && ty == Type::I1),
+            "`{name}` cannot be atomic on `{ty}`"
+        );
         Ok(())
     }
 

@@ -11,6 +11,7 @@ mod exceptions;
 mod exits;
 mod runtime;
 mod types;
+mod vectors;
 
 pub use declarations::verify_declarations;
 pub(crate) use declarations::{check_alignment, check_layout, is_thread_local};

@@ -43,6 +43,12 @@ impl Class {
             Class::Int => ty.is_int(),
             Class::IntOrPtr => ty.is_int() || ty == Type::PTR || ty == Type::REF,
             Class::Float => ty.is_float(),
+            Class::Ints => ty.is_int() || ty.lane().is_int(),
+            Class::Floats => ty.lane().is_float(),
+            Class::Vector => ty.is_vector(),
+            Class::IntVector => ty.is_vector() && ty.lane().is_int(),
+            Class::FloatVector => ty.is_vector() && ty.lane().is_float(),
+            Class::Lane => ty == previous.lane(),
             Class::I1 => ty == Type::I1,
             Class::I8 => ty == Type::I8,
             Class::I64 => ty == Type::I64,
@@ -54,9 +60,13 @@ impl Class {
     fn describe(self) -> String {
         match self {
             Class::Scalar => "a number or a `ptr`".into(),
-            Class::Int => "an integer".into(),
+            Class::Int | Class::Ints => "an integer".into(),
             Class::IntOrPtr => "an integer or a `ptr`".into(),
-            Class::Float => "a float".into(),
+            Class::Float | Class::Floats => "a float".into(),
+            Class::Vector => "a vector".into(),
+            Class::IntVector => "a vector of integers".into(),
+            Class::FloatVector => "a vector of floats".into(),
+            Class::Lane => "a value of its vector's lane type".into(),
             _ => self.only_type().map_or("a value".into(), |ty| format!("`{ty}`")),
         }
     }
@@ -98,6 +108,10 @@ impl Checker<'_> {
         let is_right = match info.result {
             Outcome::Nothing => inst.ty == Type::VOID,
             Outcome::Same => inst.ty == last_operand,
+            Outcome::Lane => inst.ty == last_operand.lane(),
+            Outcome::Vector => Some(inst.ty) == Type::vector(last_operand),
+            Outcome::Mask => inst.ty == last_operand.with_int_lanes(),
+            Outcome::First => inst.ty == self.function[inst.args[0]].ty,
             Outcome::I1 => inst.ty == Type::I1,
             Outcome::I32 => inst.ty == Type::I32,
             Outcome::Ptr => inst.ty == Type::PTR,
@@ -155,7 +169,9 @@ impl Checker<'_> {
             Class::Same | Class::I64 if ty.is_int() => {
                 error.with_help("convert with `sext`, `zext` or `trunc`")
             }
-            Class::Int if ty == Type::PTR => error.with_help("move a pointer with `offset` or `index`"),
+            Class::Int | Class::Ints if ty == Type::PTR => {
+                error.with_help("move a pointer with `offset` or `index`")
+            }
             _ => error,
         }
     }

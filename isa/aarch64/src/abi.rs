@@ -1,7 +1,7 @@
 //! AAPCS64, and which operations the rules can select.
 
 use crate::{Aarch64, apple, regs};
-use nilas_ir::{Access, Flags, FloatCond, Inst, LayoutId, Module, Op, Type, Update};
+use nilas_ir::{Access, Flags, FloatCond, Function, Inst, LayoutId, Module, Op, Type, Update};
 use nilas_isa::{
     Convention, Groups, Reg, RegClass, ResultPointer, StackArguments, UnnamedRegisters, Widening,
 };
@@ -99,6 +99,10 @@ impl legalize::Target for Aarch64 {
         }
     }
 
+    fn has_vector_operation(&self, function: &Function, inst: &Inst) -> bool {
+        crate::vectors::has(function, inst)
+    }
+
     fn stack_secret(&self) -> &'static str {
         if *self == Aarch64::Apple {
             return apple::STACK_SECRET;
@@ -124,11 +128,13 @@ fn classify(module: &Module, layout: LayoutId) -> StructClass {
     StructClass::Registers(offsets.map(|offset| StructPart { offset, ty }).collect())
 }
 
-/// The one float type that a small aggregate is made of, with no padding.
+/// The one float type that a small aggregate is made of, with no padding. All vectors count as one type.
 fn homogeneous_type(module: &Module, layout: LayoutId) -> Option<Type> {
     let size = module.layouts[layout].size;
-    let leaves = (size <= 16 * MAX_HOMOGENEOUS).then(|| legalize::leaves(module, layout))?;
+    let mut leaves = (size <= 16 * MAX_HOMOGENEOUS).then(|| legalize::leaves(module, layout))?;
+    leaves.dedup_by(|a, b| a.offset == b.offset && a.ty.is_vector() && b.ty.is_vector());
     let (ty, count) = (leaves.first()?.ty, leaves.len() as u64);
-    let is_homogeneous = ty.is_float() && leaves.iter().all(|leaf| leaf.ty == ty);
+    let is_homogeneous = ty.is_float_or_vector()
+        && leaves.iter().all(|leaf| leaf.ty == ty || leaf.ty.is_vector() && ty.is_vector());
     (is_homogeneous && count <= MAX_HOMOGENEOUS && size == count * u64::from(ty.bytes())).then_some(ty)
 }

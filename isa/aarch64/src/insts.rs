@@ -6,6 +6,8 @@
 //! |---|---|
 //! | `w`, `x`, `b`, `s`, `d` | the register at that size |
 //! | `B`, `Q`, `V` | a vector of 8 bytes, of 16 bytes, or of two lanes of the instruction's size |
+//! | `T`, `H`, `W`, `U` | a vector with lanes of the instruction's size: whole, its lower half, with lanes twice as wide, or as a table |
+//! | `E`, `l` | a vector, and then the number of one of its lanes |
 //! | `i` | a register or a number, even 0 |
 //! | `o` | the same, shifted or extended as the next field says |
 //! | `c` | a symbol |
@@ -17,6 +19,7 @@
 //! |---|---|
 //! | `b` | the size's suffix for a load or a store |
 //! | `c`, `a`, `t` | the variant: a `Cond`, an `Alu`, or the `Alu` that only sets flags |
+//! | `v` | the variant, a `Neon` |
 //! | `A`, `L` | `a` if the variant is an ordering that acquires, `l` if it releases |
 //! | `F` | what brings a far address within reach, if anything must |
 //! | `N`, `M` | the index of the size's highest bit, and the frame's alignment less one |
@@ -129,6 +132,32 @@ instructions! {
     FCVTZU_D(Size)  "fcvtzu {dst}, {src:d}"                 { dst: OUT, src: REG };
     TO_FLOAT(Size)  "fmov {dst}, {src}"                     { dst: FLOAT, src: REG };
     FLOAT_BITS(Size) "fmov {dst}, {src}"                    { dst: OUT, src: REG };
+
+    // Vectors. The size is that of a lane, or of the narrower ones.
+    MOVI(Neon, Size) "{v} {dst:T}, {number:i}"              { dst: CONSTANT.float(), number: IMM };
+    NEON(Neon, Size) "{v} {dst:T}, {lhs:T}, {rhs:T}"        { dst: FLOAT, lhs: REG, rhs: REG };
+    NEON_UNARY(Neon, Size) "{v} {dst:T}, {src:T}"           { dst: FLOAT, src: REG };
+    NEON_IMM(Neon, Size) "{v} {dst:T}, {src:T}, {number:i}" { dst: FLOAT, src: REG, number: IMM };
+    NEON_INTO(Neon, Size) "{v} {dst:T}, {lhs:T}, {rhs:T}"   { dst: TIED.float(), old: REG, lhs: REG, rhs: REG };
+    ACROSS(Neon, Size) "{v} {dst}, {src:T}"                 { dst: FLOAT, src: REG };
+    WIDEN(Neon, Size) "{v} {dst:W}, {src:H}"                { dst: FLOAT, src: REG };
+    WIDEN_UPPER(Neon, Size) "{v}2 {dst:W}, {src:T}"         { dst: FLOAT, src: REG };
+    LONG(Neon, Size) "{v} {dst:W}, {lhs:H}, {rhs:H}"        { dst: FLOAT, lhs: REG, rhs: REG };
+    LONG_UPPER(Neon, Size) "{v}2 {dst:W}, {lhs:T}, {rhs:T}" { dst: FLOAT, lhs: REG, rhs: REG };
+    NARROW(Neon, Size) "{v} {dst:H}, {src:W}"               { dst: FLOAT, src: REG };
+    NARROW_UPPER(Neon, Size) "{v}2 {dst:T}, {src:W}"        { dst: TIED.float(), lower: REG, src: REG };
+    SHRN(Size)      "shrn {dst:H}, {src:W}, {count:i}"      { dst: FLOAT, src: REG, count: IMM };
+    EXT             "ext {dst:Q}, {low:Q}, {high:Q}, {start:i}" { dst: FLOAT, low: REG, high: REG, start: IMM };
+    TBL             "tbl {dst:Q}, {table:U}, {indices:Q}"   { dst: FLOAT, table: REG, indices: REG };
+    DUP(Size)       "dup {dst:T}, {src}"                    { dst: FLOAT, src: REG };
+    DUP_LANE(Size)  "dup {dst:T}, {src:E}{lane:l}"          { dst: FLOAT, src: REG, lane: IMM };
+    INS(Size)       "mov {dst:E}{lane:l}, {src}"            { dst: TIED.float(), rest: REG, lane: IMM, src: REG };
+    INS_LANE(Size)  "mov {dst:E}{to:l}, {src:E}{from:l}"
+                    { dst: TIED.float(), rest: REG, to: IMM, src: REG, from: IMM };
+    UMOV(Size)      "umov {dst}, {src:E}{lane:l}"           { dst: OUT, src: REG, lane: IMM };
+    FLOAT_LANE(Size) "mov {dst}, {src:E}{lane:l}"           { dst: FLOAT, src: REG, lane: IMM };
+    /// Makes a vector of a float's register, so that all of it is kept from here on.
+    AS_VECTOR       ""                                      { dst: TIED.float(), src: REG };
 
     // Loads and stores.
     LOAD(Touch, Size)  "{F}ldr{b} {dst}, {mem}"             { dst: OUT, mem: MEM };

@@ -13,6 +13,7 @@ mod processors;
 mod regs;
 mod stacks;
 mod syntax;
+mod vectors;
 
 #[cfg(feature = "rule-coverage")]
 pub use operands::rules::rule_coverage;

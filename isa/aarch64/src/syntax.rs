@@ -4,7 +4,7 @@ use crate::address::{Reach, Relocation, print_memory};
 use crate::immediates::{cost, print_number, print_sum};
 use crate::operands::{Alu, Cond, Modifier, rules::TEMPLATES};
 use crate::regs::{NAMES, SCRATCH, SP, Sized};
-use crate::{Aarch64, frame, insts, stacks};
+use crate::{Aarch64, frame, insts, stacks, vectors};
 use nilas_emit::{
     BranchLimits, DebugInfo, LinkedFrames, LocalLabel, Locals, ObjectFormat, OperandSyntax, Place, Printer,
     Sense, Syntax,
@@ -158,6 +158,10 @@ impl OperandSyntax for Aarch64 {
                 };
                 put!(*text, NAMES[operands[0].allocated().index()], lanes)
             }
+            (Operand::Reg(_), Some(shape @ ('T' | 'H' | 'W' | 'U' | 'E'))) => {
+                vectors::print_register(text, operands[0].allocated(), shape, size)
+            }
+            (Operand::Imm(lane), Some('l')) => put!(*text, '[', lane, ']'),
             (Operand::Reg(_), _) => {
                 put!(*text, Sized(operands[0].allocated(), modified_size(modifier).unwrap_or(size)))
             }
@@ -203,6 +207,7 @@ impl OperandSyntax for Aarch64 {
             },
             'c' => put!(*text, Cond::of(inst.variant).name()),
             'a' => put!(*text, Alu::of(inst.variant).name()),
+            'v' => put!(*text, vectors::Neon::of(inst.variant).name()),
             't' => put!(*text, ["cmn", "cmp", "tst"][usize::from(inst.variant)]),
             'A' => put!(*text, if is_ordered(Ordering::Acquire) { "a" } else { "" }),
             'L' => put!(*text, if is_ordered(Ordering::Release) { "l" } else { "" }),

@@ -112,7 +112,7 @@ const FLOAT_STACK_RESULTS: usize = 2;
 impl RegClass {
     #[inline]
     pub fn of(ty: Type) -> RegClass {
-        if ty.is_float() { RegClass::Float } else { RegClass::Int }
+        if ty.is_float_or_vector() { RegClass::Float } else { RegClass::Int }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The System V ABI, and which operations the rules can select.
 
 use crate::regs::*;
-use nilas_ir::{Access, Flags, FunctionInfo, Inst, IntCond, LayoutId, Module, Op, Type, Update};
+use crate::vectors::SseLevel;
+use nilas_ir::{Access, Flags, Function, FunctionInfo, Inst, IntCond, LayoutId, Module, Op, Type, Update};
 use nilas_isa::{
     Convention, Groups, Reg, RegClass, RegSet, ResultPointer, StackArguments, UnnamedRegisters, Widening,
 };
@@ -89,7 +90,7 @@ pub struct Features {
     pub lzcnt: bool,
     pub bmi1: bool,
     pub bmi2: bool,
-    pub sse41: bool,
+    pub sse: SseLevel,
 }
 
 impl Features {
@@ -100,7 +101,7 @@ impl Features {
             lzcnt: has("lzcnt"),
             bmi1: has("bmi"),
             bmi2: has("bmi2"),
-            sse41: has("sse4.1"),
+            sse: SseLevel::of(has),
         }
     }
 }
@@ -121,13 +122,19 @@ impl legalize::Target for Features {
             Popcount => is_word && self.popcnt,
             Bswap => operand.bits() >= 16,
             Fadd | Fsub | Fmul | Fdiv | Sqrt | Fcmp => has_arithmetic(operand),
-            Floor | Ceil | Ftrunc | Nearest => self.sse41 && matches!(operand, Type::F32 | Type::F64),
+            Floor | Ceil | Ftrunc | Nearest => {
+                self.sse >= SseLevel::Sse41 && matches!(operand, Type::F32 | Type::F64)
+            }
             Fconvert => has_arithmetic(operand) && has_arithmetic(inst.ty),
             Sitof => is_word && has_arithmetic(inst.ty),
             Ftosi => inst.flags.contains(Flags::IN_RANGE) && has_arithmetic(operand) && inst.ty != Type::I1,
             Atomic => inst.get::<Access>().update <= Update::Xor,
             _ => false,
         }
+    }
+
+    fn has_vector_operation(&self, function: &Function, inst: &Inst) -> bool {
+        self.sse.has(function, inst)
     }
 
     fn stack_secret(&self) -> &'static str {
@@ -162,11 +169,14 @@ fn classify_result(module: &Module, layout: LayoutId) -> StructClass {
             .iter()
             .filter(move |leaf| leaf.offset < start + 8 && leaf.offset + u64::from(leaf.ty.bytes()) > start)
     };
-    let has_integer = |start| within(start).any(|leaf| !leaf.ty.is_float());
+    let has_integer = |start| within(start).any(|leaf| !leaf.ty.is_float_or_vector());
     if leaves.iter().any(|leaf| leaf.ty == Type::F80) && !(has_integer(0) && has_integer(8)) {
         return if leaves.len() == 1 { whole(Type::F80) } else { StructClass::Stack };
     }
-    if !has_integer(0) && within(8).next().is_some() && within(8).all(|leaf| leaf.ty == Type::F128) {
+    if !has_integer(0)
+        && within(8).next().is_some()
+        && within(8).all(|leaf| leaf.ty.bits() == 128 && !leaf.ty.is_int())
+    {
         return whole(Type::F128);
     }
     let eightbytes = (0..size).step_by(8).filter(|&start| within(start).next().is_some());

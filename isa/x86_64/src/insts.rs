@@ -1,12 +1,13 @@
 //! The machine instructions, in AT&T syntax.
 //!
 //! An integer register prints at the instruction's size, or with the modifiers `b`, `k` and `q` at 1, 4 and
-//! 8 bytes. `c` prints a number or a symbol bare, and `H` gives the memory 8 bytes on.
+//! 8 bytes, and with `g` at no less than 4. `c` prints a number or a symbol bare, and `H` gives the memory 8 bytes on.
 //!
 //! | Word | Prints |
 //! |---|---|
 //! | `w`, `f`, `x` | the size's suffix: for an integer, for SSE, for x87 |
 //! | `c`, `a`, `s`, `r` | the variant: a `Cond`, an `Alu`, a `Shift`, a `Rounding` |
+//! | `p` | the variant, an `Sse`, with its suffix for lanes of the size |
 //! | `d` | the instruction that extends a dividend's sign |
 //! | `A`, `o` | the frame's alignment, and the size of its outgoing arguments |
 
@@ -133,6 +134,22 @@ instructions! {
     BITS_TO_F64     "movq {src}, {dst}"             { dst: FLOAT, src: REG };
     BITS_OF_F32     "movd {src}, {dst:k}"           { dst: OUT, src: REG };
     BITS_OF_F64     "movq {src}, {dst}"             { dst: OUT, src: REG };
+
+    // Vectors. The size is that of a lane. Memory that stands for a whole vector is aligned.
+    ONES            "pcmpeqd {dst}, {dst}"          { dst: CONSTANT.float() };
+    PACKED(Sse, Size) "{p} {rhs}, {dst}"            { dst: TIED_FLOAT, lhs: REG, rhs: REG_MEM };
+    PACKED_EITHER_WAY(Sse, Size) "{p} {rhs}, {dst}" { dst: TIED_FLOAT, lhs: REG, rhs: REG_MEM } COMMUTES;
+    PACKED_UNARY(Sse, Size) "{p} {src}, {dst}"      { dst: FLOAT, src: REG_MEM };
+    PACKED_SHIFT(Sse, Size) "{p} {count}, {dst}"    { dst: TIED_FLOAT, src: REG, count: IMM };
+    PACKED_WITH(Sse, Size) "{p} {how}, {rhs}, {dst}" { dst: TIED_FLOAT, lhs: REG, how: IMM, rhs: REG_MEM };
+    PACKED_UNARY_WITH(Sse, Size) "{p} {how}, {src}, {dst}" { dst: FLOAT, how: IMM, src: REG_MEM };
+    /// For a second operand that would mean something else in memory.
+    MERGE(Sse, Size) "{p} {rhs}, {dst}"             { dst: TIED_FLOAT, lhs: REG, rhs: REG };
+    PINSR(Sse, Size) "{p} {lane}, {src:g}, {dst}"   { dst: TIED_FLOAT, rest: REG, lane: IMM, src: REG_MEM };
+    PEXTR(Sse, Size) "{p} {lane}, {src}, {dst:g}"   { dst: OUT, lane: IMM, src: REG };
+    SIGNS(Sse, Size) "{p} {src}, {dst:k}"           { dst: OUT, src: REG };
+    /// Makes a vector of a float's register, so that all of it is kept from here on.
+    AS_VECTOR       ""                              { dst: TIED_FLOAT, src: REG };
 
     // x87. An `f80` lives in an SSE register, and is on the x87 stack only within one operation.
     LOAD_F80        "movq {mem}, {dst}; pinsrw $4, {mem:H}, {dst}" { dst: FLOAT, mem: MEM };

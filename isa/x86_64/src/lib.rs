@@ -12,6 +12,7 @@ mod stacks;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 #[cfg(feature = "rule-coverage")]
 pub use operands::rules::rule_coverage;

@@ -1,6 +1,7 @@
 //! The operands of x86-64 instructions, and the Rust that the rules declare.
 
 use crate::abi::Features;
+use crate::vectors::{Permutation, Sse};
 use nilas_ir::{FloatCond, IntCond, Op, Update, Value};
 use nilas_lower::Lowering;
 
@@ -30,7 +31,7 @@ impl Cond {
 
 pub struct Selector<'a> {
     pub lowering: Lowering<'a>,
-    features: Features,
+    pub features: Features,
 }
 
 impl<'a> Selector<'a> {

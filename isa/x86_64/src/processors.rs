@@ -2,8 +2,8 @@
 
 use nilas_lower::Processor;
 
-const V2: [&str; 2] = ["popcnt", "sse4.1"];
-const V3: [&str; 5] = ["popcnt", "sse4.1", "lzcnt", "bmi", "bmi2"];
+const V2: [&str; 4] = ["popcnt", "ssse3", "sse4.1", "sse4.2"];
+const V3: [&str; 7] = ["popcnt", "ssse3", "sse4.1", "sse4.2", "lzcnt", "bmi", "bmi2"];
 
 pub static PROCESSORS: &[Processor] = &[
     Processor { name: "x86-64", features: Vec::new },
@@ -16,6 +16,14 @@ pub static PROCESSORS: &[Processor] = &[
 #[cfg(target_arch = "x86_64")]
 fn detect() -> Vec<&'static str> {
     use std::is_x86_feature_detected as has;
-    let present = [has!("popcnt"), has!("sse4.1"), has!("lzcnt"), has!("bmi1"), has!("bmi2")];
+    let present = [
+        has!("popcnt"),
+        has!("ssse3"),
+        has!("sse4.1"),
+        has!("sse4.2"),
+        has!("lzcnt"),
+        has!("bmi1"),
+        has!("bmi2"),
+    ];
     V3.into_iter().zip(present).filter_map(|(name, is_present)| is_present.then_some(name)).collect()
 }

@@ -2,6 +2,7 @@
 
 use crate::address::{INDEXED, SCALE_SHIFT};
 use crate::operands::{Alu, Cond, Shift, rules::TEMPLATES};
+use crate::vectors::Sse;
 use crate::{X86_64, frame, insts, regs, stacks};
 use nilas_emit::{DebugInfo, FrameSyntax, LocalLabel, Locals, OperandSyntax, Printer, Sense, Syntax};
 use nilas_isa::{
@@ -130,6 +131,7 @@ impl OperandSyntax for X86_64 {
             's' => put!(*text, Shift::of(inst.variant).name()),
             // Bit 3 keeps an inexact result from raising an exception.
             'r' => put!(*text, inst.variant | 8),
+            'p' => put!(*text, Sse::of(inst.variant).name(), Sse::of(inst.variant).suffix(inst.size)),
             'd' => put!(*text, if inst.size == 8 { "cqto" } else { "cltd" }),
             'A' => put!(*text, printer.code.frame.align),
             'o' => put!(*text, printer.code.frame.outgoing_bytes),
@@ -197,6 +199,7 @@ fn modified_size(size: u8, modifier: Option<char>) -> u8 {
         Some('w') => 2,
         Some('k') => 4,
         Some('q') => 8,
+        Some('g') => size.max(4),
         _ => size,
     }
 }

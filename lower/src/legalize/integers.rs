@@ -156,8 +156,8 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Sums the bits in pairs, nibbles and bytes, and then the bytes by a multiplication.
-    fn count_ones(&mut self, x: Value) -> Value {
+    /// Sums the bits in pairs, nibbles and bytes.
+    pub fn count_ones_in_bytes(&mut self, x: Value) -> Value {
         use Op::*;
         let odd = self.binary_with(Lshr, x, 1);
         let odd = self.binary_with(And, odd, stripes(1));
@@ -168,9 +168,13 @@ impl Rewriter<'_> {
         let nibbles = self.binary(Add, upper, lower);
         let upper = self.binary_with(Lshr, nibbles, 4);
         let bytes = self.binary(Add, nibbles, upper);
-        let bytes = self.binary_with(And, bytes, stripes(4));
-        let sums = self.binary_with(Mul, bytes, (u128::MAX / 0xff) as i128);
-        self.binary_with(Lshr, sums, i128::from(self.type_of(x).bits()) - 8)
+        self.binary_with(And, bytes, stripes(4))
+    }
+
+    fn count_ones(&mut self, x: Value) -> Value {
+        let bytes = self.count_ones_in_bytes(x);
+        let sums = self.binary_with(Op::Mul, bytes, (u128::MAX / 0xff) as i128);
+        self.binary_with(Op::Lshr, sums, i128::from(self.type_of(x).bits()) - 8)
     }
 
     fn count_zeros(&mut self, inst: Inst) -> Value {
@@ -201,7 +205,7 @@ impl Rewriter<'_> {
     }
 
     /// Reverses the runs of `shortest` bits within each group of `group` bits.
-    fn swap_runs(&mut self, mut x: Value, shortest: u32, group: u32) -> Value {
+    pub fn swap_runs(&mut self, mut x: Value, shortest: u32, group: u32) -> Value {
         for run in (shortest.ilog2()..group.ilog2()).map(|step| 1 << step) {
             let upper = self.binary_with(Op::Lshr, x, run.into());
             let (upper, lower) =

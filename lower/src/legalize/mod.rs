@@ -37,6 +37,7 @@ mod store_merging;
 mod switches;
 mod target;
 mod varargs;
+mod vectors;
 
 pub(crate) use exceptions::landing_label;
 pub use runtime::declare_runtime;
@@ -60,6 +61,7 @@ pub struct Legalizer {
     idiom_suspects: Vec<HandlerId>,
     indirect_jumps: usize,
     has_compound_branch: bool,
+    has_slow_insertion: bool,
     /// Some value changes its form, which concerns its uses wherever they are.
     reshapes_values: bool,
     signature: Signature,
@@ -117,6 +119,9 @@ impl Legalizer {
         if self.indirect_jumps > 1 {
             dispatch::merge_indirect_jumps(function, &mut self.cfg);
         }
+        if std::mem::take(&mut self.has_slow_insertion) {
+            vectors::gather_insertions(function, target, self.cfg.order());
+        }
         let mut rewriter = Rewriter::new(module, function, target, module[symbol].position);
         if self.reshapes_values {
             self.signature = rewriter.lower_entry(declared);
@@ -160,6 +165,7 @@ impl Legalizer {
                 op => {
                     needs_work = true;
                     self.reshapes_values |= op == Op::Call;
+                    self.has_slow_insertion |= op == Op::InsertLane;
                 }
             }
         }

@@ -22,7 +22,7 @@ impl Rewriter<'_> {
         let inst = self.function[value];
         let [low, high] = match inst.op {
             Op::Record => [inst.args[0], inst.args[1]],
-            Op::Int | Op::Float => {
+            Op::Int | Op::Float | Op::Vector => {
                 [inst.bits(), inst.bits() >> 64].map(|bits| self.int(Type::I64, bits as i128))
             }
             Op::Undef => [self.function.undef(Type::I64); 2],
@@ -112,7 +112,7 @@ impl Rewriter<'_> {
     }
 
     fn bitcast_wide(&mut self, ty: Type, x: Value) -> Value {
-        if matches!(self.function[x].op, Op::Int | Op::Float) {
+        if matches!(self.function[x].op, Op::Int | Op::Float | Op::Vector) {
             return self.function.constant(Inst::number(ty, self.function[x].bits()));
         }
         let slot = self.spare_slot();

@@ -4,7 +4,7 @@
 //! No method fails: the first error is kept, and comes out of [`Rewriter::finish`].
 
 use super::calls::OwnResults;
-use super::{Target, signatures};
+use super::{Target, signatures, vectors};
 use nilas_ir::{
     Access, Contents, Edge, Error, Flags, FloatCond, Function, HandlerId, Inst, IntCond, Module, Op,
     Ordering, Position, Result, Slot, Traits, Type, Value,
@@ -54,6 +54,7 @@ pub(super) fn is_legal(function: &Function, target: &dyn Target, inst: &Inst) ->
             !is_pair(target, inst.ty)
                 && inst.list.as_slice(&function.lists).iter().all(|&arg| !is_pair(target, function[arg].ty))
         }
+        _ if inst.works_on_lanes() => vectors::is_native(function, target, inst),
         _ if is_pair(target, inst.ty) || is_pair(target, type_of(0)) => false,
         Select | Freeze | Zext | Sext | Trunc | Bitcast | CompareSwap | Alias => true,
         Sdiv | Udiv | Srem | Urem if function.as_int(inst.args[1]).is_some_and(|divisor| divisor != 0) => {
@@ -174,6 +175,8 @@ impl<'a> Rewriter<'a> {
             Asm => {
                 return self.fail("inline assembly cannot have an operand that takes two registers", inst.ty);
             }
+            _ if inst.works_on_lanes() => return self.expand_lanes(inst),
+            Bitcast if let Some(value) = self.move_between_files(inst) => return value,
             Call => return self.lower_call(inst),
             Result => return self.project_result(inst),
             VaArg => return self.va_arg(inst.args[0], inst.ty),
@@ -233,8 +236,9 @@ impl<'a> Rewriter<'a> {
         (self.function[value].op == Op::Int).then(|| self.function[value].bits())
     }
 
+    /// A vector has it in every lane.
     pub fn int(&mut self, ty: Type, value: i128) -> Value {
-        self.function.int(ty, value)
+        self.function.constant(Inst::splat(ty, value as u128))
     }
 
     pub fn unary(&mut self, op: Op, x: Value) -> Value {
@@ -272,7 +276,7 @@ impl<'a> Rewriter<'a> {
 
     /// The sign bit, in every bit.
     pub fn sign(&mut self, x: Value) -> Value {
-        self.binary_with(Op::Ashr, x, i128::from(self.type_of(x).bits()) - 1)
+        self.binary_with(Op::Ashr, x, i128::from(self.type_of(x).lane().bits()) - 1)
     }
 
     /// Any conversion. One to the same type does nothing.

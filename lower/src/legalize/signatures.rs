@@ -60,7 +60,7 @@ fn is_in_words(signature: &Signature, words: &WordAbi) -> bool {
 }
 
 fn fit_registers(Signature { results, convention, .. }: &Signature, abi: &Abi) -> bool {
-    let floats = results.iter().filter(|result| result.ty.is_float()).count();
+    let floats = results.iter().filter(|result| result.ty.is_float_or_vector()).count();
     let extended = results.iter().filter(|result| result.ty == Type::F80).count();
     results.len() - floats <= abi.int_results
         && floats - extended <= abi.float_results

@@ -1,6 +1,6 @@
 //! What a target tells the legaliser.
 
-use nilas_ir::{Inst, LayoutId, Module, Type};
+use nilas_ir::{Function, Inst, LayoutId, Module, Type};
 use smallvec::SmallVec;
 
 /// A target, with the extensions that one function may use.
@@ -12,6 +12,16 @@ pub trait Target {
     /// and `i64` a target must have `add`, `sub`, `mul`, the divisions, the bitwise operations, the
     /// shifts and `icmp`; at `i64` also `umulh`; and every `zext`, `sext` and `trunc`.
     fn is_native(&self, inst: &Inst, operand: Type) -> bool;
+
+    /// Whether lowering has rules for an instruction that works on lanes. Any that is refused is built
+    /// from others, or done one lane at a time.
+    ///
+    /// A target that has any must have the bitwise operations, `extract_lane` of lane 0, and either
+    /// `insert_lane`, or that into lane 0 of `poison` and the shuffles that interleave. It is asked only
+    /// about shifts whose counts are in range, and about extensions to twice the width.
+    fn has_vector_operation(&self, _function: &Function, _inst: &Inst) -> bool {
+        false
+    }
 
     fn abi(&self) -> &'static Abi;
 

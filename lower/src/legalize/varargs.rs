@@ -42,7 +42,7 @@ impl Rewriter<'_> {
             StructClass::Registers(parts) if parts.is_empty() => return,
             StructClass::Registers(parts) => {
                 align = align.min(super::signatures::MAX_GROUP_ALIGN);
-                if self.target.abi().va_list.aligns_floats_as_members && parts[0].ty.is_float() {
+                if self.target.abi().va_list.aligns_floats_as_members && parts[0].ty.is_float_or_vector() {
                     align = parts[0].ty.align();
                 }
                 self.take_parts(list, to, layout, &parts)
@@ -92,7 +92,7 @@ impl Rewriter<'_> {
         let shape = &self.target.abi().va_list;
         let areas = shape.save_areas.as_ref().filter(|_| !types.contains(&Type::F80))?;
         let otherwise = self.function.add_handler();
-        let area_of = |ty: Type| usize::from(ty.is_float());
+        let area_of = |ty: Type| usize::from(ty.is_float_or_vector());
         let (mut cursors, mut ends) = ([Value::NONE; 2], SmallVec::<[(u32, Value); 2]>::new());
         for (index, area) in areas.iter().enumerate() {
             let count = types.iter().filter(|&&ty| area_of(ty) == index).count() as u32;

@@ -66,6 +66,7 @@ impl Folder<'_> {
             // A wide load is poison if any of its bytes is, so its parts say nothing.
             && (known.is_stored || conversion != Op::Trunc)
             && (known.is_stored || self.is_partial_load(known.value) || !self.is_partial_load(load))
+            && (known.is_stored || !inst.ty.is_vector() || self.unit.f[known.value].ty.is_vector())
             && (self.unit.is_immutable(load, &location) || self.is_unchanged(&known, &location))
         {
             return self.cast(&conversion, inst.ty, known.value);

@@ -11,6 +11,7 @@ mod control;
 mod facts;
 mod memory;
 mod terms;
+mod vectors;
 
 #[allow(warnings, clippy::all)]
 mod rules {
@@ -253,6 +254,10 @@ impl Folder<'_> {
     /// The simplest value that equals a computation. If that is the computation, it joins the body.
     fn reduce(&mut self, value: Value) -> Value {
         self.order_operands(value);
+        // The rest knows only scalars, and values that are moved whole.
+        if self.unit.f[value].works_on_lanes() {
+            return self.rewrite_lanes(value).unwrap_or_else(|| self.number(value));
+        }
         if let Some(simpler) = self.fold_constants(value) {
             return simpler;
         }
@@ -338,7 +343,7 @@ impl Folder<'_> {
                 self.order_operands(value);
                 self.fold_constants(value)
             }
-            (_, Op::Int | Op::Float, Op::Int | Op::Float) => {
+            (_, Op::Int | Op::Float, Op::Int | Op::Float) | (Op::Bitcast, Op::Vector, _) => {
                 evaluate(inst, a, b).map(|result| f.constant(result))
             }
             _ => None,

@@ -138,7 +138,7 @@ impl Folder<'_> {
     }
 
     pub(super) fn is_defined(&self, value: Value) -> bool {
-        matches!(self.unit.f[value].op, Op::Int | Op::Float | Op::Symbol | Op::Slot | Op::Freeze)
+        matches!(self.unit.f[value].op, Op::Int | Op::Float | Op::Vector | Op::Symbol | Op::Slot | Op::Freeze)
     }
 
     /// The bits that may be set.

@@ -1,10 +1,9 @@
-//! Aggregates and vectors as their parts, and the instructions that only rearrange those.
+//! Aggregates as their parts, and the instructions that only rearrange those.
 
-use super::cast::Sign;
 use super::{Body, Typed, Values};
 use crate::llvm::cursor::fail;
 use crate::llvm::types::{Member, Ty};
-use nilas_ir::{IntCond, Result, Type, Value};
+use nilas_ir::{Result, Type, Value};
 
 impl Body<'_, '_> {
     fn part_count(&self, ty: Ty) -> usize {
@@ -46,11 +45,12 @@ impl Body<'_, '_> {
         if !ty.is_compound() {
             return Typed { ty, value: make(self, ty.mach()) };
         }
-        let parts: Values = self.types.scalars(ty).into_iter().map(|part| make(self, part.mach())).collect();
+        let parts: Values = self.types.part_types(ty).into_iter().map(|part| make(self, part)).collect();
         self.assemble(ty, &parts)
     }
 
-    /// Applies an operation part by part. Each compound operand has as many parts as the result.
+    /// Applies an operation part by part, or to a vector lane by lane. Each compound operand has the
+    /// shape of the result.
     #[inline(always)]
     pub(super) fn partwise<const N: usize>(
         &mut self,
@@ -71,6 +71,14 @@ impl Body<'_, '_> {
         operands: [Typed; N],
         apply: &mut dyn FnMut(&mut Self, [Value; N]) -> Value,
     ) -> Typed {
+        if let Some(count) = self.types.lanes(ty) {
+            let each = |index| {
+                let lanes = operands.map(|operand| self.lane(operand, index));
+                apply(self, lanes)
+            };
+            let lanes: Values = (0..count as usize).map(each).collect();
+            return self.of_lanes(ty, &lanes);
+        }
         let parts: Values = (0..self.part_count(ty))
             .map(|index| {
                 let parts = operands.map(|operand| self.part(operand, index));
@@ -87,9 +95,9 @@ impl Body<'_, '_> {
         loop {
             let position = self.cursor.position();
             let index = self.cursor.number()?;
-            let Some(inner) =
-                self.types.member(member.ty, index).filter(|_| index < self.types.member_count(member.ty))
-            else {
+            let is_member =
+                index < self.types.member_count(member.ty) && self.types.lanes(member.ty).is_none();
+            let Some(inner) = self.types.member(member.ty, index).filter(|_| is_member) else {
                 return fail(
                     position,
                     format_args!("`{}` has no member {index}", self.types.show(member.ty)),
@@ -116,75 +124,5 @@ impl Body<'_, '_> {
         let (mut parts, new) = (self.values(whole), self.values(new));
         parts[member.first_part as usize..][..new.len()].copy_from_slice(&new);
         Ok(self.assemble(whole.ty, &parts))
-    }
-
-    fn vector(&mut self) -> Result<Typed> {
-        let position = self.cursor.position();
-        let vector = self.typed()?;
-        self.types
-            .lanes(vector.ty)
-            .map_or_else(|| self.types.mismatch("a vector", vector.ty, position), |_| Ok(vector))
-    }
-
-    /// Reads a comma and the index of a lane, as an `i64`.
-    fn lane_index(&mut self) -> Result<Value> {
-        let index = self.next_typed()?;
-        if !index.ty.is_int() {
-            return self.types.mismatch("an integer index", index.ty, self.position());
-        }
-        Ok(self.resize(index, Ty::I64, Sign::Unsigned))
-    }
-
-    /// `new` if the index is that of this lane, and else `old`.
-    fn choose_lane(&mut self, index: Value, lane: usize, [new, old]: [Value; 2]) -> Value {
-        match self.known_bits(Ty::I64, index) {
-            Some(index) if index == lane as u128 => new,
-            Some(_) => old,
-            None => {
-                let is_chosen = self.builder.icmp(IntCond::Eq, index, lane as i64);
-                self.builder.select(is_chosen, new, old)
-            }
-        }
-    }
-
-    pub(super) fn extract_element(&mut self) -> Result<Typed> {
-        let (vector, index) = (self.vector()?, self.lane_index()?);
-        let mut value = self.part(vector, 0);
-        for lane in 1..self.part_count(vector.ty) {
-            value = self.choose_lane(index, lane, [self.part(vector, lane), value]);
-        }
-        Ok(Typed { ty: self.types.lane(vector.ty), value })
-    }
-
-    pub(super) fn insert_element(&mut self) -> Result<Typed> {
-        let vector = self.vector()?;
-        self.cursor.expect(b',')?;
-        let (new, index) = (self.typed_as(self.types.lane(vector.ty))?, self.lane_index()?);
-        let mut lanes = self.values(vector);
-        for (lane, old) in lanes.iter_mut().enumerate() {
-            *old = self.choose_lane(index, lane, [new.value, *old]);
-        }
-        Ok(self.assemble(vector.ty, &lanes))
-    }
-
-    pub(super) fn shuffle(&mut self) -> Result<Typed> {
-        let first = self.vector()?;
-        self.cursor.expect(b',')?;
-        let second = self.typed_as(first.ty)?;
-        self.cursor.expect(b',')?;
-        if self.cursor.peek() != b'<' {
-            return self.cursor.expected("a constant mask");
-        }
-        let (position, mask) = (self.cursor.position(), self.vector()?);
-        let mut lanes = self.values(first);
-        lanes.extend(self.values(second));
-        let (lane, mut is_constant) = (self.types.lane(first.ty), true);
-        let ty = self.types.with_lanes_of(lane, mask.ty);
-        let shuffled = self.partwise(ty, [mask], |body, [index]| {
-            is_constant &= body.builder.function()[index].op.is_constant();
-            let chosen = body.known_bits(Ty::I32, index).and_then(|index| lanes.get(index as usize).copied());
-            chosen.unwrap_or_else(|| body.builder.poison(lane.mach()))
-        });
-        if is_constant { Ok(shuffled) } else { fail(position, "the mask of a shuffle must be a constant") }
     }
 }

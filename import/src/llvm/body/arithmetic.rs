@@ -103,6 +103,11 @@ impl Body<'_, '_> {
             self.lane_of(left, "an integer", Ty::is_int)?
         };
         let flags = if matches!(op, Op::Shl | Op::Lshr | Op::Ashr) { flags | Flags::IN_RANGE } else { flags };
+        if left.ty.is_compound()
+            && let Some(result) = self.vector_binary(op, flags, [left, right])
+        {
+            return Ok(result);
+        }
         Ok(self
             .partwise(left.ty, [left, right], |body, operands| body.scalar_binary(op, flags, lane, operands)))
     }
@@ -148,6 +153,9 @@ impl Body<'_, '_> {
         if op == Op::Fneg && self.lane_of(operand, "a float", Ty::is_float)? == Ty::HALF {
             return Ok(self.partwise(operand.ty, [operand], |body, [half]| body.negate_half(half)));
         }
+        if let Some(result) = self.vector_unary(op, operand) {
+            return Ok(result);
+        }
         Ok(self.partwise(operand.ty, [operand], |body, operands| body.builder.apply(op, &operands)))
     }
 
@@ -173,6 +181,11 @@ impl Body<'_, '_> {
         }
         let lane = self.lane_of(left, "an integer or a pointer", |lane| lane.is_int() || lane == Ty::PTR)?;
         let ty = self.types.with_lanes_of(Ty::I1, left.ty);
+        if ty.is_compound()
+            && let Some(mask) = self.vector_comparison(Op::IcmpLanes, cond, ty, operands)
+        {
+            return Ok(mask);
+        }
         Ok(self.partwise(ty, operands, |body, operands| body.compare(cond, lane, operands)))
     }
 
@@ -196,6 +209,9 @@ impl Body<'_, '_> {
         let operands @ [left, _] = self.compared_pair()?;
         let lane = self.lane_of(left, "a float", Ty::is_float)?;
         let ty = self.types.with_lanes_of(Ty::I1, left.ty);
+        if let Some(mask) = cond.and_then(|cond| self.vector_comparison(Op::FcmpLanes, cond, ty, operands)) {
+            return Ok(mask);
+        }
         Ok(self.partwise(ty, operands, |body, operands| match cond {
             Some(cond) => {
                 let [left, right] = operands.map(|value| body.promoted(Typed { ty: lane, value }).value);
@@ -215,6 +231,11 @@ impl Body<'_, '_> {
             self.types.expect_same(mask, condition.ty, self.position())?;
         }
         let operands = [condition, if_true, if_false];
+        if if_true.ty.is_compound()
+            && let Some(result) = self.vector_select(operands)
+        {
+            return Ok(result);
+        }
         Ok(self.partwise(if_true.ty, operands, |body, operands| body.builder.apply(Op::Select, &operands)))
     }
 }

@@ -8,7 +8,7 @@ use crate::llvm::cursor::{fail, refuse};
 use crate::llvm::names::Name;
 use crate::llvm::refusals::refuse_attribute;
 use crate::llvm::types::{Shape, Ty};
-use nilas_ir::{CallSite, Inline, Op, Param, Result, Symbol, Type, Value};
+use nilas_ir::{CallSite, Inline, Linkage, Op, Param, Result, Symbol, Type, Value};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +55,12 @@ impl Body<'_, '_> {
         }
         let keeps_frame =
             tail == Tail::Never || tail != Tail::Must && self.definition.attributes.forbids_tail_calls;
+        let linkage = if inst.op == Op::Symbol {
+            self.unit.module[inst.get::<Symbol>()].linkage
+        } else {
+            Linkage::Import
+        };
+        prototype.heed_features(convention, linkage, || self.unit.features(&self.definition.attributes));
         let site = CallSite {
             catch: None,
             signature: prototype.signature(self.types, self.unit.arch, self.unit.system)?,
@@ -170,7 +176,9 @@ impl Body<'_, '_> {
             return Ok(Typed::VOID);
         }
         let refusal = || refuse(position, format_args!("`@llvm.{name}`"));
-        if stem.starts_with("experimental.") || stem.ends_with("_register") {
+        if stem.starts_with("experimental.") && stem != "experimental.cttz.elts"
+            || stem.ends_with("_register")
+        {
             return refusal();
         }
         let mut operands = Operands::new();
@@ -221,14 +229,17 @@ impl Body<'_, '_> {
     fn send_leaves(&mut self, operand: Typed, into: &mut Values) {
         for leaf in self.types.leaves(operand.ty) {
             let mut member = self.member_of(operand, leaf);
-            if leaf.ty.is_compound() {
-                // One poison lane must not spoil the others, with which it is about to share a value.
-                let frozen =
-                    self.partwise(leaf.ty, [member], |body, [lane]| match body.known_bits(Ty::I1, lane) {
-                        Some(_) => lane,
-                        None => body.builder.freeze(lane),
-                    });
-                member = self.reinterpret(frozen, carrier(leaf.ty, self.types).unwrap_or(leaf.ty));
+            match carrier(leaf.ty, self.types, self.unit.arch).unwrap_or(leaf.ty) {
+                ty if ty.is_compound() => {
+                    into.extend(self.values(member));
+                    continue;
+                }
+                ty if ty == leaf.ty => {}
+                ty => {
+                    // One poison lane must not spoil the others, with which it is about to share a value.
+                    let frozen = self.vector_unary(Op::Freeze, member).unwrap_or(member);
+                    member = self.reinterpret(frozen, ty);
+                }
             }
             self.send(member, Manner::Plain, into);
         }
@@ -242,7 +253,10 @@ impl Body<'_, '_> {
         }
         let mut parts = Values::new();
         for leaf in self.types.leaves(ty) {
-            let carried = self.receive_scalar(carrier(leaf.ty, self.types).unwrap_or(leaf.ty), &mut next);
+            let carried = match carrier(leaf.ty, self.types, self.unit.arch).unwrap_or(leaf.ty) {
+                ty if ty.is_compound() => self.each_part(ty, |body, _| next(body)),
+                ty => self.receive_scalar(ty, &mut next),
+            };
             let member = self.reinterpret(carried, leaf.ty);
             parts.extend(self.values(member));
         }

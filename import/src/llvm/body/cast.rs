@@ -87,6 +87,11 @@ impl Body<'_, '_> {
         if cast == Cast::Bits {
             return Ok(self.reinterpret(operand, ty));
         }
+        if ty.is_compound()
+            && let Some(result) = self.vector_cast(cast, flags, operand, ty)
+        {
+            return Ok(result);
+        }
         Ok(self.partwise(ty, [operand], |body, [value]| {
             body.scalar_cast(cast, flags, Typed { ty: from, value }, to)
         }))
@@ -209,9 +214,12 @@ impl Body<'_, '_> {
 
     /// The scalar or vector of this type that has the same bits. Lane 0 holds the lowest.
     pub(super) fn reinterpret(&mut self, operand: Typed, ty: Ty) -> Typed {
+        if let Some(result) = self.vector_bitcast(operand, ty) {
+            return result;
+        }
         let (from, to) = (self.types.lane(operand.ty), self.types.lane(ty));
         let (from_bits, to_bits) = (from.bits(), to.bits());
-        let mut lanes = self.values(operand);
+        let mut lanes = self.lanes(operand);
         if from_bits != to_bits {
             for lane in &mut lanes {
                 let bits = self.as_integer(Typed { ty: from, value: *lane });
@@ -221,7 +229,7 @@ impl Body<'_, '_> {
             lanes = starts.map(|start| self.gather_bits(&lanes, from_bits, start..start + to_bits)).collect();
         }
         let lanes: Values = lanes.into_iter().map(|lane| self.recast(lane, to)).collect();
-        self.assemble(ty, &lanes)
+        self.of_lanes(ty, &lanes)
     }
 
     /// A range of the bits of zero-extended lanes.

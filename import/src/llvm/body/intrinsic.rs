@@ -44,6 +44,9 @@ pub fn is_only_a_hint(stem: &str) -> bool {
 
 impl Body<'_, '_> {
     pub(super) fn intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Result<Option<Typed>> {
+        if let Some(result) = self.vector_intrinsic(stem, ty, args) {
+            return Ok(Some(result));
+        }
         let portable = match ty {
             Ty::VOID => self.action(stem, args)?.map(|()| Typed::VOID),
             _ if self.types.wide_bits(ty).is_some() => self.wide_intrinsic(stem, ty, args),
@@ -122,12 +125,12 @@ impl Body<'_, '_> {
         }
         let mut parts = Values::new();
         for index in 0..lanes.unwrap_or(1) as usize {
-            let scalar = |&arg: &Typed| Typed { ty: self.types.lane(arg.ty), value: self.part(arg, index) };
+            let scalar = |&arg: &Typed| Typed { ty: self.types.lane(arg.ty), value: self.lane(arg, index) };
             let args: smallvec::SmallVec<[Typed; 4]> = args.iter().map(scalar).collect();
             let value = self.scalar_intrinsic(stem, lane, &args)?;
             parts.push(Some(value).filter(|&value| self.builder.type_of(value) == lane.mach())?);
         }
-        Some(self.assemble(ty, &parts))
+        Some(self.of_lanes(ty, &parts))
     }
 
     pub(super) fn scalar_intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Option<Value> {
@@ -237,13 +240,14 @@ impl Body<'_, '_> {
             let &[left, right] = args else { return None };
             let lane = Some(self.types.lane(left.ty)).filter(|lane| lane.is_int() && left.ty == right.ty)?;
             let (mut results, mut overflows) = (Values::new(), Values::new());
-            for (left, right) in self.values(left).into_iter().zip(self.values(right)) {
+            for (left, right) in self.lanes(left).into_iter().zip(self.lanes(right)) {
                 let [result, overflow] = self.overflowing(operation, lane, [left, right])?;
                 results.push(result);
                 overflows.push(overflow);
             }
-            results.extend(overflows);
             let mask = self.types.with_lanes_of(Ty::I1, left.ty);
+            let members = [self.of_lanes(left.ty, &results), self.of_lanes(mask, &overflows)];
+            let results: Values = members.into_iter().flat_map(|member| self.values(member)).collect();
             let ty = self.types.pair(left.ty, mask);
             return Some(self.assemble(ty, &results));
         }
@@ -259,7 +263,7 @@ impl Body<'_, '_> {
         if ty.is_compound() || args.iter().any(|arg| self.types.lane(arg.ty) != ty) {
             return None;
         }
-        let lanes: Values = args.iter().flat_map(|&arg| self.values(arg)).collect();
+        let lanes: Values = args.iter().flat_map(|&arg| self.lanes(arg)).collect();
         let mut value = lanes[0];
         for &lane in &lanes[1..] {
             value = match (super::arithmetic::binary_op(operation.as_bytes()), operation) {

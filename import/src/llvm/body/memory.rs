@@ -11,9 +11,9 @@ const MAX_STORED_ZEROS: u64 = 64;
 
 /// A place in memory, and how it is accessed.
 #[derive(Clone, Copy)]
-struct Location {
-    address: Value,
-    access: Access,
+pub(super) struct Location {
+    pub address: Value,
+    pub access: Access,
 }
 
 impl Body<'_, '_> {
@@ -47,12 +47,26 @@ impl Body<'_, '_> {
                 continue;
             }
             let stride = self.types.stride(&mut walk, position)?;
+            if address.ty.is_compound()
+                && let Some(moved) = self.vector_step(address, index, stride)
+            {
+                address = moved;
+                continue;
+            }
             address = self.partwise(address.ty, [address, index], |body, [base, value]| {
                 let index = body.resize(Typed { ty: lane, value }, Ty::I64, Sign::Signed);
                 if stride == 0 { base } else { body.builder.index(base, index, stride) }
             });
         }
-        Ok(self.partwise(address.ty, [address], |body, [base]| body.offset(base, offset)))
+        if address.ty.is_compound() {
+            let bytes = Typed { ty: Ty::I64, value: self.number(Ty::I64, offset as u128) };
+            return Ok(if offset == 0 {
+                address
+            } else {
+                self.vector_step(address, bytes, 1).unwrap_or(address)
+            });
+        }
+        Ok(Typed { value: self.offset(address.value, offset), ..address })
     }
 
     /// A vector of addresses, with a lane for each of a vector of indices.
@@ -60,7 +74,7 @@ impl Body<'_, '_> {
     fn spread(&mut self, address: Typed, indices: Ty) -> Result<Typed> {
         let ty = self.types.with_lanes_of(Ty::PTR, indices);
         if address.ty != Ty::PTR {
-            self.types.expect_same(ty, address.ty, self.position())?;
+            return self.types.expect_same(ty, address.ty, self.position()).map(|()| address);
         }
         Ok(self.partwise(ty, [address], |_, [lane]| lane))
     }
@@ -69,6 +83,10 @@ impl Body<'_, '_> {
     #[inline]
     fn uniform_bits(&self, operand: Typed) -> Option<u128> {
         let first = self.part(operand, 0);
+        if self.types.packing(operand.ty).is_some() {
+            let bits = self.builder.function()[first].uniform_bits()? & self.types.lane(operand.ty).mask();
+            return self.values(operand).iter().all(|&part| part == first).then_some(bits);
+        }
         let bits = self.known_bits(self.types.lane(operand.ty), first)?;
         self.values(operand).iter().all(|&lane| lane == first).then_some(bits)
     }
@@ -150,6 +168,10 @@ impl Body<'_, '_> {
         let mut parts = Values::new();
         for piece in self.pieces(ty)? {
             let (from, stored) = (self.displaced(from, piece.offset), self.stored_type(piece.ty));
+            if self.is_stored_packed(piece.ty) {
+                parts.extend(self.load_vector(piece.ty, from).parts);
+                continue;
+            }
             let value = self.load_scalar(stored, from);
             let loaded = self.reinterpret(Typed { ty: stored, value }, piece.ty);
             parts.extend(self.values(loaded));
@@ -177,19 +199,25 @@ impl Body<'_, '_> {
             return Ok(());
         }
         for piece in self.pieces(ty)? {
-            let stored = self.reinterpret(self.member_of(operand, piece), self.stored_type(piece.ty));
-            let to = self.displaced(to, piece.offset);
+            let (member, to) = (self.member_of(operand, piece), self.displaced(to, piece.offset));
+            if let Some(run) = self.run(member).filter(|_| self.is_stored_packed(piece.ty)) {
+                self.store_vector(&run, to);
+                continue;
+            }
+            let stored = self.reinterpret(member, self.stored_type(piece.ty));
             self.store_scalar(stored, to);
         }
         Ok(())
     }
 
-    /// What a compound type is loaded as: scalars, and vectors whose lanes do not fill whole bytes.
+    /// What a compound type is loaded as: scalars, packed vectors, and those whose lanes do not fill whole bytes.
     fn pieces(&self, ty: Ty) -> Result<Vec<Member>> {
         let mut pieces = Vec::new();
         for leaf in self.types.leaves(ty) {
             let lane = self.types.lane(leaf.ty);
-            if lane.bits().is_multiple_of(8) {
+            if self.is_stored_packed(leaf.ty) {
+                pieces.push(leaf);
+            } else if lane.bits().is_multiple_of(8) {
                 pieces.extend((0..self.types.lanes(leaf.ty).unwrap_or(1)).map(|index| Member {
                     ty: lane,
                     offset: leaf.offset + u64::from(index * lane.bits() / 8),
@@ -208,7 +236,7 @@ impl Body<'_, '_> {
         if piece.is_compound() { Ty::int(self.types.bits(piece)) } else { piece }
     }
 
-    fn displaced(&mut self, location: Location, bytes: u64) -> Location {
+    pub(super) fn displaced(&mut self, location: Location, bytes: u64) -> Location {
         let align_log2 = location.access.align_log2.min(bytes.trailing_zeros() as u8);
         Location {
             address: self.offset(location.address, bytes as i64),
@@ -267,6 +295,9 @@ impl Body<'_, '_> {
         let list = self.typed_as(Ty::PTR)?.value;
         self.cursor.expect(b',')?;
         let ty = self.value_type()?;
+        if self.is_stored_packed(ty) && self.types.bits(ty) == 128 {
+            return Ok(self.each_part(ty, |body, part| body.builder.va_arg(part, list)));
+        }
         if ty.is_compound() || ty == Ty::HALF {
             return refuse(self.position(), format_args!("`va_arg` of `{}`", self.types.show(ty)));
         }

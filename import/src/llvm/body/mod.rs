@@ -1,6 +1,6 @@
 //! Reads one function's body, in one pass, straight into the builder.
 //!
-//! An aggregate or a vector is held as its scalars, its *parts*. An integer of an odd width is held
+//! An aggregate is held as its scalars and Mach vectors, its *parts*, and so is a vector. An integer of an odd width is held
 //! in the next wider Mach type, with upper bits that mean nothing: whoever needs them extends it.
 
 mod aggregate;
@@ -22,6 +22,7 @@ mod memory;
 mod numeric;
 mod operand;
 mod phi;
+mod vectors;
 mod wide;
 
 pub use exception::resumer;
@@ -74,6 +75,8 @@ struct Body<'r, 'a> {
     undefined: u32,
     /// What `llvm.expect` said that a value will be.
     expected: FxHashMap<Value, u128>,
+    /// By its place in `parts`: a vector of `i1` as it was computed, if that is not how it is held.
+    masks: FxHashMap<Value, vectors::Run>,
     notes: debug::Notes<'a>,
     unwinding: exception::Unwinding,
     lifetimes: lifetimes::Lifetimes,
@@ -121,6 +124,7 @@ pub(super) fn read<'a>(
         next_number,
         undefined,
         expected,
+        masks: FxHashMap::default(),
         notes: debug::Notes::default(),
         unwinding: Default::default(),
         lifetimes: Default::default(),

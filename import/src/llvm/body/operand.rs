@@ -117,7 +117,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     #[inline(always)]
-    fn constant(&mut self, ty: Ty) -> Result<Typed> {
+    pub(super) fn constant(&mut self, ty: Ty) -> Result<Typed> {
         if ty.mach() == Type::VOID {
             self.types.parts(ty, self.cursor.position())?;
         } else if let Some(bits) = self.cursor.scalar_literal(ty)? {
@@ -140,13 +140,18 @@ impl<'a> Body<'_, 'a> {
                 let constant = self.constant(member.ty)?;
                 parts.extend(self.values(constant));
             }
-            return Ok(self.assemble(ty, &parts));
+            let is_vector = self.types.lanes(ty).is_some();
+            return Ok(if is_vector { self.of_lanes(ty, &parts) } else { self.assemble(ty, &parts) });
         }
         if let Some(words) = self.cursor.wide_literal(self.types, ty)? {
             return Ok(self.wide_constant(ty, &words));
         }
         let start = self.cursor;
         match self.cursor.word() {
+            // Each lane of a mask is all ones or all zeros.
+            b"poison" | b"undef" if self.types.lanes(ty).is_some() && self.types.lane(ty) == Ty::I1 => {
+                Ok(self.each_part(ty, |body, part| body.builder.int(part, 0)))
+            }
             b"poison" => Ok(self.each_part(ty, |body, part| body.builder.poison(part))),
             b"undef" => Ok(self.each_part(ty, |body, part| body.builder.undef(part))),
             b"zeroinitializer" => {
@@ -164,7 +169,7 @@ impl<'a> Body<'_, 'a> {
                 self.cursor.expect(b'(')?;
                 let lane = self.typed_as(self.types.lane(ty))?;
                 self.cursor.expect(b')')?;
-                Ok(self.each_part(ty, |_, _| lane.value))
+                Ok(self.partwise(ty, [lane], |_, [lane]| lane))
             }
             b"c" if let Some(&Shape::Array { element: Ty::I8, count }) = self.types.shape(ty) => {
                 let bytes = self.cursor.byte_string(count)?;

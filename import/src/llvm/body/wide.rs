@@ -79,7 +79,13 @@ impl Body<'_, '_> {
         let vector = self.types.intern(Shape::Vector { element: Ty::I64, count: (bits / WORD_BITS).into() });
         let [source, target] =
             [from.ty, to].map(|ty| if self.types.wide_bits(ty).is_some() { vector } else { ty });
-        Some(Typed { ty: to, ..self.reinterpret(Typed { ty: source, ..from }, target) })
+        let from = if source == from.ty { from } else { self.of_lanes(vector, &self.values(from)) };
+        let result = self.reinterpret(from, target);
+        if target == to {
+            return Some(result);
+        }
+        let words = self.lanes(result);
+        Some(self.assemble(to, &words))
     }
 
     pub(super) fn wide_binary(&mut self, op: Op, left: Typed, right: Typed) -> Option<Typed> {

@@ -55,7 +55,7 @@ pub struct Layout {
     /// With the padding that an array gives it.
     pub size: u64,
     pub align: u64,
-    /// How many scalars it has. It saturates, as it does if Mach cannot hold one of them.
+    /// How many Mach values hold it. It saturates, as it does if Mach cannot hold one of them.
     pub parts: u32,
     depth: u32,
 }
@@ -65,7 +65,7 @@ pub struct Layout {
 pub struct Member {
     pub ty: Ty,
     pub offset: u64,
-    /// How many scalars come before it.
+    /// How many parts come before it, unless it is a lane.
     pub first_part: u32,
 }
 
@@ -113,7 +113,10 @@ impl Types<'_> {
             Shape::Array { element, count } => repeat(self.layout(element)?, count),
             Shape::Vector { element, count } => {
                 let size = (u64::from(element.bits()) * count).div_ceil(8).next_power_of_two();
-                Layout { size, align: size.min(1 << 31), ..repeat(self.layout(element)?, count) }
+                let lanes = repeat(self.layout(element)?, count);
+                let packed = packing(element, count).filter(|_| lanes.parts <= MAX_PARTS);
+                let parts = packed.map_or(lanes.parts, |ty| lanes.parts.div_ceil(ty.lane_count() as u32));
+                Layout { size, align: size.min(1 << 31), parts, ..lanes }
             }
             Shape::Struct { ref fields, is_packed } => {
                 let mut whole = Layout { size: 0, align: 1, parts: 0, depth: 1 };
@@ -225,6 +228,16 @@ impl Types<'_> {
         if let Some(&Shape::Vector { element, .. }) = self.shape(ty) { element } else { ty }
     }
 
+    /// The type of the Mach vectors that hold a vector's lanes, unless it is held as scalars.
+    #[inline]
+    pub fn packing(&self, ty: Ty) -> Option<Type> {
+        if let Some(&Shape::Vector { element, count }) = self.shape(ty) {
+            packing(element, count)
+        } else {
+            None
+        }
+    }
+
     /// A vector of `element` as long as `like`, or the element alone if `like` is no vector.
     #[inline(always)]
     pub fn with_lanes_of(&mut self, element: Ty, like: Ty) -> Ty {
@@ -258,6 +271,15 @@ impl Types<'_> {
     pub fn scalars(&self, ty: Ty) -> SmallVec<[Ty; 8]> {
         let repeat =
             |leaf: Member| std::iter::repeat_n(self.lane(leaf.ty), self.lanes(leaf.ty).unwrap_or(1) as usize);
+        self.leaves(ty).into_iter().flat_map(repeat).collect()
+    }
+
+    /// The type of each Mach value that holds a type that [`Types::parts`] accepts.
+    pub fn part_types(&self, ty: Ty) -> SmallVec<[Type; 8]> {
+        let repeat = |leaf: Member| {
+            let ty = self.packing(leaf.ty).unwrap_or(self.lane(leaf.ty).mach());
+            std::iter::repeat_n(ty, self.layout(leaf.ty).map_or(0, |layout| layout.parts as usize))
+        };
         self.leaves(ty).into_iter().flat_map(repeat).collect()
     }
 
@@ -301,5 +323,15 @@ impl Types<'_> {
     #[cold]
     pub fn mismatch<T>(&self, expected: impl std::fmt::Display, found: Ty, position: Position) -> Result<T> {
         fail(position, format_args!("expected {expected}, found a value of type `{}`", self.show(found)))
+    }
+}
+
+/// A vector of `i1` is a mask, with lanes as wide as fill one Mach vector.
+fn packing(element: Ty, count: u64) -> Option<Type> {
+    match element {
+        Ty::I1 => Type::vector(Ty::int(128 / count.clamp(2, 16).next_power_of_two() as u32).mach()),
+        Ty::PTR => Some(Type::I64X2),
+        _ if element.is_odd() => None,
+        _ => Type::vector(element.mach()),
     }
 }

@@ -99,7 +99,8 @@ impl<'s> BodyReader<'_, 's> {
         let shared = stated.or(shared);
         let mut values = SmallVec::<[Value; 3]>::new();
         for (operand, class) in operands.into_iter().zip(info.operands) {
-            let value = self.typed(operand, class.only_type().or(shared))?;
+            let open = if *class == crate::Class::Lane { shared.map(Type::lane) } else { shared };
+            let value = self.typed(operand, class.only_type().or(open))?;
             values.push(if *class == crate::Class::Ptr { self.builder.as_address(value) } else { value });
         }
         if let Some(subscript) = subscript {

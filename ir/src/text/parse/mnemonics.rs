@@ -106,7 +106,7 @@ impl Mnemonic {
             (Attribute::IntCond, _) if self.condition.is_none() => ("a condition", "slt"),
             (Attribute::FloatCond, _) if self.condition.is_none() => ("a condition", "olt"),
             _ if self.op == Op::Atomic && !self.has_update => ("an update", "add.seq_cst"),
-            (_, Outcome::Stated(crate::Class::Float)) if self.ty.is_none() => {
+            (_, Outcome::Stated(crate::Class::Floats)) if self.ty.is_none() => {
                 ("the type of its result", "f64")
             }
             (_, Outcome::Stated(_)) if self.ty.is_none() => ("the type of its result", "i64"),

@@ -3,7 +3,7 @@
 use super::input::Input;
 use crate::text::lexer::{Kind, Token};
 use crate::text::literal::{read_float, read_integer, sign_bit};
-use crate::{Module, Result, Type};
+use crate::{Inst, Module, Result, Type};
 
 #[derive(Clone, Copy)]
 pub struct Number<'s> {
@@ -23,7 +23,8 @@ enum Form<'s> {
 }
 
 impl Number<'_> {
-    /// Its bits as a value of this type. An integer may be written signed or unsigned.
+    /// Its bits as a value of this type. An integer may be written signed or unsigned. A vector has
+    /// it in every lane.
     pub fn bits(self, ty: Type) -> Result<u128> {
         let misfit = || self.token.error(format!("this number does not fit `{ty}`"));
         if ty.bits() == 0 {
@@ -31,6 +32,7 @@ impl Number<'_> {
         }
         match self.form {
             Form::Bits(bits) => (bits <= ty.mask() && !self.is_negative).then_some(bits).ok_or_else(misfit),
+            _ if ty.is_vector() => Ok(Inst::splat(ty, self.bits(ty.lane())?).bits()),
             Form::Written(text) if ty.is_float() => {
                 let bits = read_float(text, ty).map_err(|message| self.token.error(message))?;
                 Ok(if self.is_negative { bits | sign_bit(ty) } else { bits })
@@ -84,6 +86,19 @@ impl<'s> Input<'s> {
             _ => return Err(self.unexpected(what)),
         };
         Ok(Number { token: Token { start: first.start, ..token }, is_negative, form })
+    }
+
+    /// Reads `[1, 2, 3, 4]`.
+    pub fn lanes(&mut self, module: &Module, ty: Type) -> Result<Inst> {
+        let (bracket, mut lanes) = (self.bump(), Vec::new());
+        while lanes.is_empty() || self.eat(Kind::Comma) {
+            lanes.push(self.untyped_number(module, "a number")?.bits(ty.lane())?);
+        }
+        self.expect(Kind::CloseBracket, "`]`")?;
+        if lanes.len() != ty.lane_count() {
+            return Err(bracket.error(format!("`{ty}` has {} lanes, not {}", ty.lane_count(), lanes.len())));
+        }
+        Ok(Inst::from_lanes(ty, |lane| lanes[lane]))
     }
 
     /// An integer that is no operand: a count, a size or an offset.

@@ -49,6 +49,10 @@ impl<'s> BodyReader<'_, 's> {
 
     pub fn operand(&mut self) -> Result<Operand<'s>> {
         let stated = self.input.eat_type(self.builder.module());
+        if let Some(ty) = stated.filter(|ty| ty.is_vector() && self.input.is(Kind::OpenBracket)) {
+            let constant = self.input.lanes(self.builder.module(), ty)?;
+            return Ok(Operand::Value(self.builder.constant(constant)));
+        }
         let (token, operand) = (self.input.peek(), self.atom()?);
         if stated.is_none() && !matches!(operand, Operand::Value(_)) {
             return Ok(operand);

@@ -36,7 +36,10 @@ impl<'s> Input<'s> {
     #[inline]
     pub fn eat_type(&mut self, module: &Module) -> Option<Type> {
         let word = self.word()?;
-        let ty = scalar_named(word).or_else(|| match self.names.types.get(word)? {
+        // A module may have a type of its own by the name of a vector.
+        let built_in =
+            scalar_named(word).filter(|ty| !ty.is_vector() || !self.names.types.contains_key(word));
+        let ty = built_in.or_else(|| match self.names.types.get(word)? {
             Named::Record(record) => module.record_value_type(*record),
             Named::Layout(_) => None,
         })?;
@@ -293,7 +296,7 @@ impl<'s> Input<'s> {
         self.new_name("type", |names, name| {
             names.types.contains_key(name)
                 || RESERVED_TYPE_NAMES.contains(&name)
-                || scalar_named(name).is_some()
+                || scalar_named(name).is_some_and(|ty| !ty.is_vector())
         })
     }
 

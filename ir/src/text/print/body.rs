@@ -167,7 +167,7 @@ impl BodyPrinter<'_> {
         let mut lacks_type = open.all(|(&operand, _)| is_untyped(&self.function[operand]));
         for (index, (&operand, class)) in classes.enumerate() {
             out.write_str(if index == 0 { " " } else { ", " })?;
-            if class.only_type().is_none() && std::mem::take(&mut lacks_type) {
+            if inst.op.needs_vectors() || class.only_type().is_none() && std::mem::take(&mut lacks_type) {
                 self.typed(operand).fmt(out)?;
             } else {
                 self.value(operand).fmt(out)?;
@@ -315,6 +315,18 @@ impl BodyPrinter<'_> {
             Op::Int if !is_untyped(inst) => out.write_str("null"),
             Op::Int => inst.signed().fmt(out),
             Op::Float => out.write_str(&float(inst.bits(), inst.ty)),
+            Op::Vector => {
+                let lanes = (0..inst.ty.lane_count()).map(|lane| match inst.lane(lane) {
+                    lane if lane.op == Op::Int => lane.signed().to_string(),
+                    lane => float(lane.bits(), lane.ty),
+                });
+                match inst.uniform_bits() {
+                    Some(_) if inst.ty.lane().is_int() => {
+                        write!(out, "{} {}", inst.ty, inst.lane(0).signed())
+                    }
+                    _ => write!(out, "{} [{}]", inst.ty, commas(lanes)),
+                }
+            }
             Op::Poison | Op::Undef => out.write_str(inst.op.info().name),
             Op::Symbol => self.printer.symbol(inst.get()).fmt(out),
             Op::Label => match inst.get::<Label>() {

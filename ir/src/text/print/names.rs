@@ -70,7 +70,7 @@ pub struct VariantNames {
 
 impl TypeNames {
     pub fn new(module: &Module) -> TypeNames {
-        let scalars = Type::scalars().filter_map(Type::scalar_name);
+        let scalars = Type::built_in().filter_map(Type::scalar_name);
         let mut types = Namespace::reserving(RESERVED_TYPE_NAMES.iter().copied().chain(scalars));
         let records = module.records.values().map(|record| {
             let mut names = Namespace::default();

@@ -136,6 +136,8 @@ impl<'p> Phantoms<'p> {
                 let bits = u128::from(low) | u128::from(high) << 64;
                 if ty.is_float() {
                     write!(out, "{ty} {}", float(bits, *ty))
+                } else if ty.is_vector() {
+                    write!(out, "{ty} bits({bits:#x})")
                 } else {
                     write!(out, "{ty} {}", Inst::number(*ty, bits).signed())
                 }
