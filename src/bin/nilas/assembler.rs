@@ -7,13 +7,16 @@ use std::process::{Command, Stdio};
 
 /// Gives the object file's bytes. The assembler's own messages go to standard error.
 pub fn assemble(text: &str, target: Target) -> Result<Vec<u8>, Failure> {
-    let own_as = format!("{}-linux-gnu-as", target.architecture());
-    let (words, origin): (&[&str], _) = match Target::host() == Some(target) {
+    let architecture = target.architecture();
+    let gnu_as =
+        if Target::host() == Some(target) { "as".into() } else { format!("{architecture}-linux-gnu-as") };
+    let (words, origin): (&[&str], _) = match architecture {
         _ if target.is_apple() => {
             (&["clang", "--target=arm64-apple-macos11", "-c", "-xassembler", "-"], "LLVM or Xcode")
         }
-        true => (&["as"], "GNU binutils"),
-        false => (&[&own_as], "GNU binutils"),
+        // Inline assembly may use whatever extensions the front end was told of.
+        "aarch64" => (&[&gnu_as, "-march=all"], "GNU binutils"),
+        _ => (&[&gnu_as], "GNU binutils"),
     };
     let program = words[0];
     run(words, text).map_err(|error| match error.kind() {

@@ -58,6 +58,7 @@ impl Body<'_, '_> {
                 let control = self.assembly("mrs $0, fpcr", &["=r"], Ty::I64, &[]);
                 self.rounding_mode(control, 22, [1, 2, 3, 0])
             }
+            (Arch::X86_64, ..) => self.x86_intrinsic(stem.strip_prefix("x86.")?, args)?,
             _ => return None,
         })
     }

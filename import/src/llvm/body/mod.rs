@@ -24,6 +24,7 @@ mod operand;
 mod phi;
 mod vectors;
 mod wide;
+mod x86;
 
 pub use exception::resumer;
 pub use library::library_function;
