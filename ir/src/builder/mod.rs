@@ -24,9 +24,10 @@ pub use values::Operand;
 
 use crate::{
     Error, Function, HandlerId, Inst, Module, Op, Outcome, Position, Result, Symbol, Traits, Type, Value,
-    ValueList, Variable,
+    ValueList, Variable, VariableResolver,
 };
 use brand::Brand;
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
 /// `M` is `&Module` where threads share the module, or `&mut Module` to declare as you go.
@@ -229,7 +230,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// The same, for an importer that has checked types and dominance itself, and would not have them
     /// checked twice. If it was wrong, this may panic.
-    pub fn finish_trusted(mut self, resolver: &mut crate::VariableResolver) -> Result<Function> {
+    pub fn finish_trusted(mut self, resolver: &mut VariableResolver) -> Result<Function> {
         let mut function = self.close()?;
         if !function.variables.is_empty() {
             resolver.resolve(&mut function);
@@ -240,9 +241,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     fn complete(&mut self) -> Result<Function> {
         let mut function = self.close()?;
         if !function.variables.is_empty() {
-            // Resolving trusts its input, and would blur the mistakes in it.
-            crate::verify_function(&self.module, self.symbol, &function)?;
-            crate::resolve_variables(&mut function);
+            verify_and_resolve(&self.module, self.symbol, &mut function)?;
         }
         Ok(function)
     }
@@ -331,4 +330,15 @@ impl<M: DerefMut<Target = Module>> FunctionBuilder<M> {
         let function = self.complete()?;
         self.module.define_function(self.symbol, function)
     }
+}
+
+/// Resolving variables trusts its input, and would blur the mistakes in it. The two share their analyses.
+fn verify_and_resolve(module: &Module, symbol: Symbol, function: &mut Function) -> Result<()> {
+    thread_local!(static SCRATCH: Cell<Option<Box<(crate::verify::Scratch, VariableResolver)>>> = const { Cell::new(None) });
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    let (verifier, resolver) = &mut *scratch;
+    crate::verify::verify_with(verifier, module, symbol, function)?;
+    resolver.resolve_with(function, &verifier.cfg, &verifier.dominators);
+    SCRATCH.set(Some(scratch));
+    Ok(())
 }

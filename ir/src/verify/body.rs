@@ -9,9 +9,9 @@ use crate::{
 use cranelift_entity::EntityRef;
 
 #[derive(Default)]
-pub(super) struct Scratch {
-    cfg: Cfg,
-    dominators: Dominators,
+pub(crate) struct Scratch {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
     definitions: Vec<Definition>,
 }
 

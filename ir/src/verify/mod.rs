@@ -13,6 +13,7 @@ mod runtime;
 mod types;
 mod vectors;
 
+pub(crate) use body::Scratch;
 pub use declarations::verify_declarations;
 pub(crate) use declarations::{check_alignment, check_layout, is_thread_local};
 
@@ -30,13 +31,22 @@ pub fn verify(module: &Module) -> Result<()> {
 
 /// Checks one body, which need not be in the module yet. Threads may call it at once.
 pub fn verify_function(module: &Module, symbol: Symbol, function: &Function) -> Result<()> {
-    thread_local!(static SCRATCH: RefCell<body::Scratch> = RefCell::default());
+    thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+    SCRATCH.with_borrow_mut(|scratch| verify_with(scratch, module, symbol, function))
+}
+
+/// The same, and leaves the analyses of a well-formed body in the scratch.
+pub(crate) fn verify_with(
+    scratch: &mut Scratch,
+    module: &Module,
+    symbol: Symbol,
+    function: &Function,
+) -> Result<()> {
     let Some((declaration, info)) = module.get(symbol).and_then(|found| Some((found, found.as_function()?)))
     else {
         return Err(refuse!("only a function can have a body"));
     };
-    SCRATCH
-        .with_borrow_mut(|scratch| body::check(module, info, function, scratch))
+    body::check(module, info, function, scratch)
         .and_then(|()| {
             function.trail.as_ref().map_or(Ok(()), |trail| debug::check_trail(module, function, trail))
         })
