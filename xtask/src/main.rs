@@ -2,6 +2,7 @@
 
 mod bench;
 mod packages;
+mod ship;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -16,6 +17,10 @@ enum Chore {
     Test { filter: Option<String> },
     /// Run the tests, and accept the snapshots that changed
     Bless { filter: Option<String> },
+    /// Build the commands statically, into an archive under target/dist
+    Dist,
+    /// Install nilas from its packages outside the checkout, and build a crate that depends on it
+    CheckInstall,
     /// Measure nilas on real programs, or on inputs that grow
     #[command(subcommand)]
     Bench(bench::Bench),
@@ -29,12 +34,16 @@ enum Chore {
 
 fn main() -> Result<()> {
     let chore = Chore::parse();
-    packages::install_missing()?;
+    if !matches!(chore, Chore::Dist | Chore::CheckInstall) {
+        packages::install_missing()?;
+    }
     let test = ["test", "--workspace", "--no-fail-fast", "--quiet"];
     match chore {
         Chore::Setup => Ok(()),
         Chore::Test { filter } => run(cargo().args(test).args(filter)),
         Chore::Bless { filter } => run(cargo().args(test).args(filter).env("INSTA_UPDATE", "always")),
+        Chore::Dist => ship::dist::make(),
+        Chore::CheckInstall => ship::install::check(),
         Chore::Bench(bench) => bench.run(),
         Chore::Fuzz { arguments } => run(cargo()
             .args(["run", "--profile=quick", "--package=nilas-filetests", "--bin=fuzz", "--"])
