@@ -1,7 +1,6 @@
 //! An optimising code generator: IR in, assembly out.
 //!
 //! Make a [`ir::Module`] with [`ir::FunctionBuilder`], or [`read`] one from text, and [`compile`] it.
-//! [`ir`] has an example of each thing that a front end does.
 //!
 //! ```
 //! use nilas::{Language, Options};
@@ -32,6 +31,7 @@
 #![warn(missing_docs)]
 
 mod backend;
+pub mod ir;
 mod language;
 mod options;
 mod passes;
@@ -41,8 +41,8 @@ mod target;
 mod threads;
 
 #[cfg(feature = "interp")]
+#[doc(inline)]
 pub use nilas_interp as interp;
-pub use nilas_ir as ir;
 
 pub use language::{Language, read, read_for};
 pub use nilas_ir::{Error, Result};

@@ -4,8 +4,10 @@ use crate::stop::{Result, Stop};
 use nilas_ir::Type;
 use std::rc::Rc;
 
+/// A value while a function runs: an argument or a result.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Datum {
+    /// An integer, pointer, float or vector, by its bits.
     Scalar {
         /// Zero-extended, and 0 wherever `undef` is set.
         bits: u128,
@@ -16,14 +18,19 @@ pub enum Datum {
     Spoilt {
         /// As a scalar's, and 0 wherever `poison` is set.
         bits: u128,
+        /// The bits that come from `undef`.
         undef: u128,
+        /// Every bit of each byte that is poison.
         poison: u128,
     },
     /// A record held by value, or the several results of a call.
     Record {
+        /// The index of its variant.
         tag: u16,
+        /// That variant's, in order.
         fields: Rc<[Datum]>,
     },
+    /// A value on which nothing may depend.
     Poison,
 }
 

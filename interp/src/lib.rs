@@ -4,6 +4,8 @@
 //! [`Stop::Undefined`] that says where. The arithmetic here is shared with no other part of nilas, so
 //! that one mistake cannot be made on both sides of a test.
 
+#![warn(missing_docs)]
+
 mod call;
 mod compute;
 mod datum;
@@ -29,6 +31,19 @@ use nilas_ir::{Hook, Module, Symbol, SymbolKind, Type, Value};
 use stop::Result;
 
 /// A loaded module. Its data lasts from one call to the next.
+///
+/// ```
+/// # mod nilas { pub use {nilas_interp as interp, nilas_ir as ir}; }
+/// use nilas::interp::{Datum, Interpreter, Stop};
+/// use nilas::ir::{text, verify};
+///
+/// let module = text::parse("func @share(%n: i32) -> i32 {\n %each = udiv 60, %n\n return %each\n}")?;
+/// verify(&module)?;
+/// let (mut interpreter, share) = (Interpreter::new(&module)?, module.find("share").unwrap());
+/// assert_eq!(interpreter.call(share, &[Datum::known(4)])?, [Datum::known(15)]);
+/// assert!(matches!(interpreter.call(share, &[Datum::known(0)]), Err(Stop::Undefined(_))));
+/// # Ok::<(), nilas::ir::Error>(())
+/// ```
 pub struct Interpreter<'m> {
     module: &'m Module,
     image: Image,

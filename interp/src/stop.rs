@@ -4,6 +4,7 @@ use nilas_ir::{Error, Position};
 
 pub(crate) type Result<T> = std::result::Result<T, Stop>;
 
+/// Why a run ended other than by returning.
 #[derive(Clone, Debug)]
 pub enum Stop {
     /// It reached `trap`, or called `abort`.
@@ -14,6 +15,7 @@ pub enum Stop {
     Undefined(Error),
     /// It needs what the interpreter lacks: inline assembly, an unknown import, or more memory.
     Unsupported(Error),
+    /// It ran as many instructions as it was allowed.
     OutOfFuel,
 }
 

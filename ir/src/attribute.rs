@@ -3,9 +3,11 @@
 use crate::{AliasClass, RecordId, Symbol};
 use strum::{EnumIter, EnumString, FromRepr, IntoStaticStr};
 
-/// A small record that fits in an instruction's `attribute`.
+/// What an [`crate::Inst`] can have as its attribute: a condition, an [`Access`], an id or an `i64`.
 pub trait Packed: Copy {
+    #[doc(hidden)]
     fn pack(self) -> u64;
+    #[doc(hidden)]
     fn unpack(bits: u64) -> Self;
 }
 
@@ -58,20 +60,107 @@ macro_rules! keywords {
 
 keywords! {
     /// A comparison of integers. Each stands beside its negation.
-    IntCond { Eq, Ne, Slt, Sge, Sgt, Sle, Ult, Uge, Ugt, Ule }
+    IntCond {
+        /// Equal.
+        Eq,
+        /// Not equal.
+        Ne,
+        /// `<`, signed.
+        Slt,
+        /// `>=`, signed.
+        Sge,
+        /// `>`, signed.
+        Sgt,
+        /// `<=`, signed.
+        Sle,
+        /// `<`, unsigned.
+        Ult,
+        /// `>=`, unsigned.
+        Uge,
+        /// `>`, unsigned.
+        Ugt,
+        /// `<=`, unsigned.
+        Ule,
+    }
 
     /// A comparison of floats. Its bits are the outcomes it accepts: 1 equal, 2 greater, 4 less,
     /// 8 unordered.
-    FloatCond { Oeq = 1, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une }
+    FloatCond {
+        /// `==`, as in C: false with a NaN, like all that start with `O`.
+        Oeq = 1,
+        /// `>`.
+        Ogt,
+        /// `>=`.
+        Oge,
+        /// `<`.
+        Olt,
+        /// `<=`.
+        Ole,
+        /// Less or greater.
+        One,
+        /// Neither is a NaN.
+        Ord,
+        /// Either is a NaN.
+        Uno,
+        /// `==`, or either is a NaN.
+        Ueq,
+        /// `>`, or either is a NaN.
+        Ugt,
+        /// `>=`, or either is a NaN.
+        Uge,
+        /// `<`, or either is a NaN.
+        Ult,
+        /// `<=`, or either is a NaN.
+        Ule,
+        /// `!=`, as in C: true with a NaN.
+        Une,
+    }
 
     /// How an access is ordered against other threads', as in C11.
-    Ordering { Plain, Relaxed, Acquire, Release, AcqRel, SeqCst }
+    Ordering {
+        /// Not atomic, so a race is undefined.
+        Plain,
+        /// Atomic, but it orders nothing else.
+        Relaxed,
+        /// No later access happens before it.
+        Acquire,
+        /// No earlier access happens after it.
+        Release,
+        /// Both of those.
+        AcqRel,
+        /// Both, and all threads see all such accesses in one order.
+        SeqCst,
+    }
 
     /// What an `atomic` instruction stores, given the old value and its operand.
-    Update { Swap, Add, Sub, And, Or, Xor, Nand, Smin, Smax, Umin, Umax }
+    Update {
+        /// The operand.
+        Swap,
+        /// Their sum, which wraps.
+        Add,
+        /// The old value less the operand.
+        Sub,
+        /// `old & operand`.
+        And,
+        /// `old | operand`.
+        Or,
+        /// `old ^ operand`.
+        Xor,
+        /// `!(old & operand)`.
+        Nand,
+        /// The lesser, as signed numbers.
+        Smin,
+        /// The greater, as signed numbers.
+        Smax,
+        /// The lesser, as unsigned numbers.
+        Umin,
+        /// The greater, as unsigned numbers.
+        Umax,
+    }
 }
 
 impl IntCond {
+    /// The comparison that holds exactly when this one does not.
     #[inline]
     pub fn negated(self) -> IntCond {
         IntCond::unpack(self.pack() ^ 1)
@@ -84,6 +173,7 @@ impl IntCond {
         [Eq, Ne, Sgt, Sle, Slt, Sge, Ugt, Ule, Ult, Uge][self as usize]
     }
 
+    /// Whether it orders its operands as signed numbers. `Eq` and `Ne` do not.
     #[inline]
     pub fn is_signed(self) -> bool {
         (IntCond::Slt..=IntCond::Sle).contains(&self)
@@ -91,6 +181,7 @@ impl IntCond {
 }
 
 impl FloatCond {
+    /// The comparison that holds exactly when this one does not, with a NaN too.
     pub fn negated(self) -> FloatCond {
         FloatCond::unpack(self.pack() ^ 15)
     }
@@ -132,6 +223,7 @@ bitflags::bitflags! {
         /// The operand of `zext` or `uitof` is not negative.
         const NONNEG = 1 << 6;
         /// No promise: legalising puts this mark on a root, in place of the type `ref`.
+        #[doc(hidden)]
         const ROOT = 1 << 7;
     }
 }
@@ -141,14 +233,17 @@ bitflags::bitflags! {
 pub struct Access {
     /// The address is a multiple of two to this power.
     pub align_log2: u8,
+    /// It happens just as written: never removed, merged or moved past another such.
     pub is_volatile: bool,
     /// The memory never changes once it can be loaded.
     pub is_immutable: bool,
     /// A load that is poison only if all its bytes are. Otherwise those that are read as `undef`.
     pub is_partial: bool,
+    /// Any but `Plain` makes it atomic, and its address must then be naturally aligned.
     pub ordering: Ordering,
     /// Only `atomic` reads it.
     pub update: Update,
+    /// It overlaps only accesses of this class, and of those around and within it.
     pub class: AliasClass,
 }
 
@@ -197,7 +292,9 @@ impl Packed for Access {
 /// A place in a function that `jump_indirect` can reach. The front end chooses the numbers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Label {
+    /// The function whose `jump_indirect` has the case.
     pub function: Symbol,
+    /// The case.
     pub number: u32,
 }
 
@@ -214,8 +311,11 @@ impl Packed for Label {
 /// need is 0.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Member {
+    /// The record type.
     pub record: RecordId,
+    /// An index into its variants.
     pub variant: u16,
+    /// An index into that variant's fields.
     pub field: u16,
 }
 

@@ -9,14 +9,16 @@ const CONTEXT_BYTES: usize = 160;
 const MAX_MESSAGE_BYTES: usize = 500;
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
 
-/// A byte offset into the input text.
+/// A byte offset into the input text, or into a front end's own source.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Position(pub u32);
 
 /// A place in the input as editors count it: from 1, and in characters.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Location {
+    /// A line ends with LF, CR or both.
     pub line: usize,
+    /// A tab counts as one.
     pub column: usize,
 }
 
@@ -56,12 +58,16 @@ fn line_around(source: &str, offset: usize) -> Range<usize> {
     start..source[start..].find(LINE_ENDS).map_or(source.len(), |length| start + length)
 }
 
+/// What anything in nilas gives that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Boxed, so that a `Result` stays small on the paths that succeed.
+/// What is wrong with the input, where, and what to do about it.
+///
+/// It displays on one line, and [`Error::render`] shows it in its source. A front end may make its own.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
+/// Boxed, so that a `Result` stays small on the paths that succeed.
 #[derive(Clone, Debug)]
 struct Details {
     message: String,
@@ -75,6 +81,7 @@ struct Details {
 }
 
 impl Error {
+    /// The message is a phrase in lower case, with no full stop. A very long one loses its middle.
     #[cold]
     pub fn new(position: Position, message: impl Into<String>) -> Error {
         let message = shortened(message.into());
@@ -127,6 +134,7 @@ impl Error {
     }
 
     /// Turns its position, if that is a point of this function, into a place in the text.
+    #[doc(hidden)]
     pub fn placed_in(mut self, function: &crate::Function) -> Error {
         self.0.position = function.text_position(self.0.position);
         self
@@ -141,6 +149,7 @@ impl Error {
     }
 
     /// Makes its position relative to the part of the text that starts at this offset.
+    #[doc(hidden)]
     pub fn counted_from(mut self, start: usize) -> Error {
         self.0.position.0 -= start.min(self.0.position.0 as usize) as u32;
         self
@@ -152,10 +161,12 @@ impl Error {
         self
     }
 
+    /// What is wrong, without the place or the help.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
+    /// [`Position::NONE`] if it has no place in a text.
     pub fn position(&self) -> Position {
         self.0.position
     }
@@ -165,10 +176,12 @@ impl Error {
         self.0.location
     }
 
+    /// The words under the place in the source line.
     pub fn label(&self) -> Option<&str> {
         self.0.label.as_deref()
     }
 
+    /// What to do about it, if nilas has advice.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }

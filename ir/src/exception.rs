@@ -18,6 +18,7 @@ pub enum Catch {
     Jump,
 }
 
+/// Which exceptions a call stops. See [`CallSite::catching`].
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Clause {
     /// Catches the type that this symbol describes. The selector is its `type_id`.
@@ -30,6 +31,7 @@ pub enum Clause {
     Cleanup,
 }
 
+#[doc(hidden)]
 impl Catch {
     /// How many results the call has after its callee's.
     pub fn result_count(&self) -> usize {
@@ -46,6 +48,7 @@ impl Catch {
     }
 }
 
+#[doc(hidden)]
 impl Clause {
     pub fn types(&self) -> &[Symbol] {
         match self {
@@ -73,6 +76,7 @@ impl CallSite {
 
     /// The signature without what catching adds.
     #[inline]
+    #[doc(hidden)]
     pub fn callee_signature(&self) -> Cow<'_, Signature> {
         let Some(catch) = &self.catch else { return Cow::Borrowed(&self.signature) };
         let mut signature = self.signature.clone();
@@ -82,6 +86,7 @@ impl CallSite {
     }
 
     /// The descriptions of types that it names.
+    #[doc(hidden)]
     pub fn caught_types(&self) -> impl Iterator<Item = Symbol> {
         self.catch.iter().flat_map(|catch| catch.clauses()).flat_map(Clause::types).copied()
     }

@@ -10,36 +10,54 @@ use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
 crate::ids! {
+    /// One of a function's handlers: a basic block that takes parameters.
     HandlerId "h";
     /// A piece of the function's stack frame.
+    #[doc(hidden)]
     SlotId "slot";
     /// An assignable variable.
     Variable "var";
+    #[doc(hidden)]
     CallId "call";
+    #[doc(hidden)]
     AsmId "asm";
+    #[doc(hidden)]
     CasesId "cases";
 }
 
+/// A finished body, from [`crate::FunctionBuilder::finish`], for [`crate::Module::define_function`].
 #[derive(Clone, Default)]
 pub struct Function {
+    #[doc(hidden)]
     pub insts: PrimaryMap<Value, Inst>,
+    #[doc(hidden)]
     pub handlers: PrimaryMap<HandlerId, Handler>,
+    #[doc(hidden)]
     pub lists: ListPool<Value>,
+    #[doc(hidden)]
     pub slots: PrimaryMap<SlotId, Slot>,
     /// The slot that must lie above all others. Only legalising makes one.
+    #[doc(hidden)]
     pub canary: Option<SlotId>,
+    #[doc(hidden)]
     pub variables: PrimaryMap<Variable, Type>,
+    #[doc(hidden)]
     pub calls: PrimaryMap<CallId, CallSite>,
+    #[doc(hidden)]
     pub asms: PrimaryMap<AsmId, InlineAsm>,
+    #[doc(hidden)]
     pub cases: PrimaryMap<CasesId, Vec<Case>>,
+    #[doc(hidden)]
     pub names: Names,
     /// Its debug information. With one, the `position` of an instruction names one of its points.
+    #[doc(hidden)]
     pub trail: Option<Box<crate::debug::Trail>>,
     constants: FxHashMap<ConstantKey, Value>,
 }
 
 /// A continuation: what a block and its phis are elsewhere.
 #[derive(Clone, Default, Debug)]
+#[doc(hidden)]
 pub struct Handler {
     pub params: ValueList,
     /// Ends with its only `EXIT` instruction.
@@ -51,6 +69,7 @@ pub struct Handler {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Edge {
     pub target: HandlerId,
     /// One for each of the target's parameters.
@@ -62,18 +81,23 @@ pub struct Edge {
 
 /// A value of a `switch`, zero-extended, or a label number of a `jump_indirect`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[doc(hidden)]
 pub struct Case {
     pub value: u64,
     /// An index into the handler's edges. Cases may share one.
     pub edge: u32,
 }
 
+/// Space in a function's frame. It holds `undef` at first.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Slot {
+    /// In bytes.
     pub size: u64,
+    /// In bytes: a power of two.
     pub align: u32,
 }
 
+/// All that one call says beyond its callee and arguments. See [`crate::FunctionBuilder::call_with`].
 #[derive(Clone, Debug)]
 pub struct CallSite {
     /// Has a parameter for every argument, the variadic ones too.
@@ -87,17 +111,20 @@ pub struct CallSite {
     pub may_reuse_frame: bool,
     /// The simplifier does not make it a tail call, so its caller shows in a backtrace.
     pub keeps_frame: bool,
+    /// Its entry among the stack maps, beyond what its convention says.
     pub safepoint: Option<Box<crate::Safepoint>>,
     /// How it catches exceptions. The signature then has more than the callee's.
     pub catch: Option<Box<crate::Catch>>,
 }
 
+/// Text for the assembler, with operands that nilas puts in registers or memory.
 #[derive(Clone, Debug)]
 pub struct InlineAsm {
     /// `$N` and `${N:modifier}` name operands, outputs first; `$$` is a dollar sign.
     pub template: String,
     /// In LLVM's notation: `=r`, `=&r`, `=*m`, `r`, `i`, `*m`, `0`, `{rax}`, `~{memory}`.
     pub constraints: Vec<String>,
+    /// The type of each output that is not in memory.
     pub results: Vec<Type>,
     /// It does more than compute its results.
     pub is_volatile: bool,
@@ -105,6 +132,7 @@ pub struct InlineAsm {
 
 /// The names that the text gave. They mean nothing, and need not be complete or distinct.
 #[derive(Clone, Default)]
+#[doc(hidden)]
 pub struct Names {
     pub values: FxHashMap<Value, String>,
     pub handlers: FxHashMap<HandlerId, String>,
@@ -123,6 +151,7 @@ impl HandlerId {
     pub const ENTRY: HandlerId = HandlerId(0);
 }
 
+#[doc(hidden)]
 impl Edge {
     #[inline]
     pub fn new(target: HandlerId, args: ValueList) -> Edge {
@@ -130,6 +159,7 @@ impl Edge {
     }
 }
 
+#[doc(hidden)]
 impl Function {
     /// Makes room for a typical body of so many instructions.
     pub fn reserve(&mut self, instructions: usize) {
@@ -316,6 +346,7 @@ impl Function {
     }
 }
 
+#[doc(hidden)]
 impl Index<Value> for Function {
     type Output = Inst;
     #[inline]
@@ -324,6 +355,7 @@ impl Index<Value> for Function {
     }
 }
 
+#[doc(hidden)]
 impl IndexMut<Value> for Function {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Inst {
@@ -331,6 +363,7 @@ impl IndexMut<Value> for Function {
     }
 }
 
+#[doc(hidden)]
 impl Index<HandlerId> for Function {
     type Output = Handler;
     #[inline]
@@ -339,6 +372,7 @@ impl Index<HandlerId> for Function {
     }
 }
 
+#[doc(hidden)]
 impl IndexMut<HandlerId> for Function {
     #[inline]
     fn index_mut(&mut self, handler: HandlerId) -> &mut Handler {

@@ -2,7 +2,13 @@
 //!
 //! Mach is SSA with handlers in place of blocks and phis. Linear is a read-only order over a Mach
 //! function, from which it is lowered.
+//!
+//! Front ends see the items that `nilas::ir` lists. What only passes need is `#[doc(hidden)]`, or in a
+//! module that allows `missing_docs`, and may change in any release.
 
+#![warn(missing_docs)]
+
+#[allow(missing_docs)]
 pub mod analysis;
 mod attribute;
 mod builder;
@@ -13,6 +19,7 @@ mod exception;
 mod function;
 mod inst;
 mod layout;
+#[allow(missing_docs)]
 mod linear;
 mod module;
 mod op;
@@ -22,7 +29,9 @@ mod runtime;
 mod signature;
 pub mod text;
 mod types;
+#[allow(missing_docs)]
 mod variables;
+#[allow(missing_docs)]
 pub mod vector;
 mod verify;
 
@@ -42,7 +51,7 @@ pub use record::*;
 pub use runtime::*;
 pub use signature::*;
 pub use types::*;
-pub use variables::{VariableResolver, resolve_variables};
+pub use variables::VariableResolver;
 pub use verify::{verify, verify_declarations, verify_function};
 
 /// Declares `u32` ids, each with the prefix that it prints with.

@@ -32,6 +32,7 @@ fn cause(payload: &(dyn Any + Send)) -> &str {
     text.map(String::as_str).or(payload.downcast_ref::<&str>().copied()).unwrap_or("it panicked")
 }
 
+#[doc(hidden)]
 impl Error {
     /// A fault of nilas itself.
     pub fn bug(position: Position, what: &str) -> Error {

@@ -3,6 +3,7 @@
 use crate::{Module, RecordId, RecordType, Type};
 
 /// The box of one variant. If its type has a tag, that is an `i32` at offset 0.
+#[doc(hidden)]
 pub struct BoxLayout {
     /// What the allocator is asked for: a multiple of 8, and never 0.
     pub size: u64,
@@ -11,6 +12,7 @@ pub struct BoxLayout {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct BoxedLeaf {
     pub ty: Type,
     pub offset: u64,
@@ -23,6 +25,7 @@ impl RecordType {
     }
 }
 
+#[doc(hidden)]
 impl Module {
     /// The scalars that make up a value. Those of a record held by value are its tag, if it has one,
     /// then the leaves of every field of every variant, in order.

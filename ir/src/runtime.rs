@@ -9,16 +9,24 @@ use strum::{EnumString, IntoStaticStr};
 crate::ids! {
     /// A machine register that the module names.
     Register "register";
+    /// One of a runtime's conventions.
     ConventionId "convention";
+    /// One of a runtime's formats of stack map.
     StackMapId "stack_map";
+    /// One of a runtime's heaps.
     HeapId "heap";
 }
 
+/// What a module says of its language's runtime. `docs/managed.md` explains each part.
 #[derive(Clone, Default, Debug)]
 pub struct Runtime {
+    /// Those that the others name, from [`Runtime::register`].
     pub registers: PrimaryMap<Register, NamedRegister>,
+    /// For [`Signature::convention`].
     pub conventions: PrimaryMap<ConventionId, Convention>,
+    /// For [`Convention::safepoint`] and [`Safepoint::map`].
     pub stack_maps: PrimaryMap<StackMapId, StackMap>,
+    /// For [`crate::FunctionBuilder::allocate`], and for records.
     pub heaps: PrimaryMap<HeapId, Heap>,
     /// The `ref` that stands for poison and `undef`, so that a collector never sees garbage.
     pub non_pointer: i64,
@@ -28,28 +36,36 @@ pub struct Runtime {
     pub links_frames: bool,
 }
 
+/// A machine register, whose name is checked once the target is known.
 #[derive(Clone, Debug)]
 pub struct NamedRegister {
+    /// What the text calls it.
     pub name: String,
     /// It is the first of these that the target has.
     pub choices: Vec<String>,
+    /// Where an error about it points.
     pub position: Position,
 }
 
 /// A word in memory, at a fixed distance from where a pinned register points.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Cell {
+    /// The pinned register.
     pub base: Register,
+    /// In bytes.
     pub offset: i32,
 }
 
 /// A calling convention. The default is C's.
 #[derive(Clone, Default, Debug)]
 pub struct Convention {
+    /// What the text calls it.
     pub name: String,
     /// Integer and float registers are each taken in this order. Further arguments go on the stack.
     pub arguments: Option<Vec<Register>>,
+    /// The same for results, of which further ones are an error. For both, `None` is as in C.
     pub results: Option<Vec<Register>>,
+    /// The registers that a callee gives back unchanged.
     pub preserved: Preserved,
     /// Never allocated and never saved: each is a variable that callers and callees share.
     pub pinned: Vec<Register>,
@@ -57,18 +73,23 @@ pub struct Convention {
     pub safepoint: Option<StackMapId>,
     /// Every frame is linked by the frame pointer, though a path that needs no frame sets none up.
     pub has_frame_pointer: bool,
+    /// For a stack that grows.
     pub stack_check: Option<StackCheck>,
     /// The caller loads the stack pointer from here for the time of the call.
     pub stack: Option<Cell>,
+    /// Where an error about it points.
     pub position: Position,
 }
 
+/// The registers that a callee gives back unchanged.
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
 pub enum Preserved {
+    /// The target's callee-saved registers.
     #[default]
     AsInC,
     /// All but those that hold the call's results.
     All,
+    /// These, and no others.
     Only(Vec<Register>),
 }
 
@@ -88,18 +109,24 @@ pub struct StackCheck {
 /// How a safepoint's entry in the module's table is laid out.
 #[derive(Clone, Default, Debug)]
 pub struct StackMap {
+    /// What the text calls it.
     pub name: String,
+    /// One after another, with no padding but what they ask for.
     pub fields: Vec<MapField>,
+    /// Where an error about it points.
     pub position: Position,
 }
 
+/// A part of a stack map's entry.
 #[derive(Clone, Debug)]
 pub enum MapField {
+    /// Written once.
     Item(MapItem),
     /// The items once for each member of a group.
     Each(MapGroup, Vec<MapItem>),
 }
 
+/// Things of which a safepoint has any number.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum MapGroup {
     /// The roots in the frame.
@@ -110,27 +137,38 @@ pub enum MapGroup {
     Objects,
 }
 
+/// One number, address or gap in a stack map's entry.
 #[derive(Clone, Copy, Debug)]
 pub enum MapItem {
     /// `quantity * times / per + plus`.
     Number {
+        /// From `i8` to `i64`. A value that does not fit is an error.
         ty: Type,
+        /// What is measured.
         quantity: Quantity,
+        /// A factor.
         times: u32,
+        /// A divisor.
         per: u32,
+        /// Added last.
         plus: i64,
     },
     /// An absolute address if the type is `ptr`, and else the distance to it from the item itself.
     Address {
+        /// `ptr`, or an integer type.
         ty: Type,
+        /// Which address.
         of: MapAddress,
     },
+    /// Padding, up to a multiple of so many bytes.
     Align(u32),
 }
 
+/// What a stack map can say of a safepoint. Sizes and distances are in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Quantity {
+    /// For an item that is a constant.
     Zero,
     /// From the stack pointer at the call up to where it was at the call of this function.
     FrameSize,
@@ -138,10 +176,13 @@ pub enum Quantity {
     FramePointer,
     /// From there to the caller's frame pointer, which the return address follows. It is the same in all frames.
     LinkOffset,
-    /// How many there are of each group; the roots are the first two together.
+    /// How many roots are in the frame.
     Slots,
+    /// How many roots are in registers.
     Registers,
+    /// How many objects a refill is to allocate.
     Objects,
+    /// How many roots there are in all.
     Roots,
     /// Of a slot, from the stack pointer at the call.
     Offset,
@@ -151,9 +192,11 @@ pub enum Quantity {
     Size,
 }
 
+/// An address that a stack map can hold.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum MapAddress {
+    /// Where the call returns to, by which a collector finds the entry.
     ReturnAddress,
     /// The call's or the object's. The item is 0 if there is none.
     Note,
@@ -162,7 +205,9 @@ pub enum MapAddress {
 /// Memory that is handed out from the top down, by moving a pinned register.
 #[derive(Clone, Debug)]
 pub struct Heap {
+    /// What the text calls it.
     pub name: String,
+    /// The pinned register, which points to the last block handed out.
     pub pointer: Register,
     /// Holds the lowest value that the pointer may have.
     pub limit: Cell,
@@ -173,6 +218,7 @@ pub struct Heap {
     pub offset: u16,
     /// Neighbouring allocations become one, up to this size.
     pub merged_bytes: u32,
+    /// Where an error about it points.
     pub position: Position,
 }
 
@@ -186,10 +232,12 @@ pub struct Safepoint {
     /// The call stands for an allocation from this heap, whose refill is its callee.
     pub heap: Option<HeapId>,
     /// Legalising fills this in, for the call of a refill.
+    #[doc(hidden)]
     pub objects: Vec<HeapObject>,
 }
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct HeapObject {
     pub size: u32,
     pub note: Option<Symbol>,
@@ -200,6 +248,7 @@ impl Convention {
     pub const PRESERVE_ALL: &str = "preserve_all";
 }
 
+#[doc(hidden)]
 impl StackMap {
     /// The registers that may hold roots.
     pub fn registers(&self) -> &[Register] {
@@ -212,6 +261,7 @@ impl StackMap {
 }
 
 impl Heap {
+    /// The most that one allocation may ask for.
     pub const MAX_OBJECT_BYTES: u32 = 1 << 24;
 }
 
@@ -235,18 +285,21 @@ impl Runtime {
 
     /// `None` for C's.
     #[inline]
+    #[doc(hidden)]
     pub fn convention_of(&self, signature: &Signature) -> Option<&Convention> {
         signature.convention.map(|id| &self.conventions[id])
     }
 
     /// The format of a call's stack map, if it is a safepoint.
     #[inline]
+    #[doc(hidden)]
     pub fn map_of(&self, site: &CallSite) -> Option<StackMapId> {
         let own = site.safepoint.as_ref().and_then(|safepoint| safepoint.map);
         own.or_else(|| self.convention_of(&site.signature)?.safepoint)
     }
 
     /// The functions that code may call though no instruction names them.
+    #[doc(hidden)]
     pub fn implied_callees(&self) -> impl Iterator<Item = Symbol> {
         let growers = self.conventions.values().filter_map(|convention| Some(convention.stack_check?.grow));
         growers.chain(self.heaps.values().map(|heap| heap.refill))

@@ -19,24 +19,41 @@ const FIRST_RECORD: u16 = 256;
 impl Type {
     /// The type of an instruction that defines no value.
     pub const VOID: Type = Type(0);
+    /// A truth value. In memory it is a byte that holds 0 or 1.
     pub const I1: Type = Type(1);
+    /// An integer of 8 bits. Operations have a sign, and types have none.
     pub const I8: Type = Type(2);
+    /// An integer of 16 bits.
     pub const I16: Type = Type(3);
+    /// An integer of 32 bits.
     pub const I32: Type = Type(4);
+    /// An integer of 64 bits.
     pub const I64: Type = Type(5);
+    /// An integer of 128 bits.
     pub const I128: Type = Type(6);
+    /// An address, of 64 bits.
     pub const PTR: Type = Type(7);
+    /// IEEE 754's binary32: C's `float`.
     pub const F32: Type = Type(8);
+    /// IEEE 754's binary64: C's `double`.
     pub const F64: Type = Type(9);
+    /// The x87's float, only on x86-64. It has 10 bytes in a space of 16.
     pub const F80: Type = Type(10);
+    /// IEEE 754's binary128.
     pub const F128: Type = Type(11);
     /// A pointer that a collector may move, or a word that it knows to be no pointer.
     pub const REF: Type = Type(12);
+    /// A vector of sixteen `i8`s. Every vector has 128 bits, with lane 0 at the lowest address.
     pub const I8X16: Type = Type(13);
+    /// A vector of eight `i16`s.
     pub const I16X8: Type = Type(14);
+    /// A vector of four `i32`s.
     pub const I32X4: Type = Type(15);
+    /// A vector of two `i64`s.
     pub const I64X2: Type = Type(16);
+    /// A vector of four `f32`s.
     pub const F32X4: Type = Type(17);
+    /// A vector of two `f64`s.
     pub const F64X2: Type = Type(18);
 
     /// How many record types a module may declare.
@@ -47,6 +64,7 @@ impl Type {
         (1..Type::I8X16.0).map(Type)
     }
 
+    /// Every vector type.
     pub fn vectors() -> impl Iterator<Item = Type> {
         (Type::I8X16.0..=Type::F64X2.0).map(Type)
     }
@@ -72,21 +90,25 @@ impl Type {
         Type(FIRST_RECORD + id.as_u32() as u16)
     }
 
+    /// The record type, if this is a record held by value.
     #[inline]
     pub fn as_record(self) -> Option<RecordId> {
         self.0.checked_sub(FIRST_RECORD).map(|index| RecordId::from_u32(index.into()))
     }
 
+    /// Whether it is one of `I1` to `I128`. A pointer or a vector is not.
     #[inline]
     pub fn is_int(self) -> bool {
         (Type::I1.0..=Type::I128.0).contains(&self.0)
     }
 
+    /// Whether it is a scalar float.
     #[inline]
     pub fn is_float(self) -> bool {
         (Type::F32.0..=Type::F128.0).contains(&self.0)
     }
 
+    /// Whether it has lanes.
     #[inline]
     pub fn is_vector(self) -> bool {
         (Type::I8X16.0..=Type::F64X2.0).contains(&self.0)
@@ -94,6 +116,7 @@ impl Type {
 
     /// Whether it belongs in a float register, on a target that has one for it.
     #[inline]
+    #[doc(hidden)]
     pub fn is_float_or_vector(self) -> bool {
         self.is_float() || self.is_vector()
     }

@@ -8,12 +8,7 @@ use crate::analysis::{Cfg, Dominators, Frontiers};
 use crate::debug::Restatement;
 use crate::{Function, HandlerId, Op, Type, Value, Variable};
 
-/// Removes every `get`, `set` and alias, and the function's variables.
-pub fn resolve_variables(function: &mut Function) {
-    VariableResolver::default().resolve(function);
-}
-
-/// [`resolve_variables`], with storage that serves one function after another.
+/// Its storage serves one function after another.
 #[derive(Default)]
 pub struct VariableResolver {
     cfg: Cfg,
@@ -69,6 +64,7 @@ struct StrayEdge {
 }
 
 impl VariableResolver {
+    /// Removes every `get`, `set` and alias, and the function's variables.
     pub fn resolve(&mut self, function: &mut Function) {
         if !function.variables.is_empty() {
             self.cfg.compute(function);

@@ -5,6 +5,7 @@ use crate::{Class, Function, Inst, Op, Type, Value};
 /// The bytes of every vector.
 pub const BYTES: usize = 16;
 
+#[doc(hidden)]
 impl Op {
     /// What a `reduce_` operation does to each two lanes.
     pub fn reduced(self) -> Option<Op> {
@@ -33,12 +34,14 @@ impl Inst {
     }
 
     /// One lane of a `Vector`, as a scalar constant.
+    #[doc(hidden)]
     pub fn lane(&self, index: usize) -> Inst {
         Inst::number(self.ty.lane(), self.bits() >> (index * self.ty.lane().bits() as usize))
     }
 
     /// The bits of every lane, if it is a `Vector` and they are all the same.
     #[inline]
+    #[doc(hidden)]
     pub fn uniform_bits(&self) -> Option<u128> {
         (self.op == Op::Vector && self.bits().rotate_left(self.ty.lane().bits()) == self.bits())
             .then(|| self.bits() & self.ty.lane().mask())
@@ -46,6 +49,7 @@ impl Inst {
 
     /// Whether it looks at lanes, and does not just move a vector whole as `load` and `select` do.
     #[inline]
+    #[doc(hidden)]
     pub fn works_on_lanes(&self) -> bool {
         self.op.needs_vectors()
             || self.ty.is_vector() && matches!(self.op.info().operands, [Class::Ints | Class::Floats, ..])
@@ -59,6 +63,7 @@ pub enum Source {
     Vector(Value),
 }
 
+#[doc(hidden)]
 impl Function {
     /// Follows a lane back through the instructions that only put scalars into vectors.
     pub fn lane_source(&mut self, mut vector: Value, lane: usize) -> Source {

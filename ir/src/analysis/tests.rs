@@ -1,7 +1,7 @@
 //! Checks the analyses against their definitions, on random graphs and on very deep ones.
 
 use super::*;
-use crate::{Edge, Function, HandlerId, Inst, Linear, Module, Op, Type, Value, ValueList, resolve_variables};
+use crate::{Edge, Function, HandlerId, Inst, Linear, Module, Op, Type, Value, ValueList, VariableResolver};
 use cranelift_entity::EntityRef;
 use std::collections::BTreeSet;
 
@@ -240,7 +240,7 @@ fn resolving_variables_keeps_what_is_read() {
         });
         function.variables = [Type::I64; 3].into_iter().collect();
         let before = function.clone();
-        resolve_variables(&mut function);
+        VariableResolver::default().resolve(&mut function);
         assert!((0..8).all(|seed| trace(&before, seed) == trace(&function, seed)), "{graph:?}");
         let mut edges = function.handlers.values().flat_map(|from| &from.edges);
         assert!(edges.all(|edge| function.edge_args(edge).len() == function.params(edge.target).len()));
@@ -261,6 +261,6 @@ fn a_counter_in_each_of_many_nested_loops_gets_one_parameter() {
             function.append(at, Inst::new(Op::Set, Type::VOID, &[new]).with(variable));
         }
     });
-    resolve_variables(&mut function);
+    VariableResolver::default().resolve(&mut function);
     assert!((1..=depth).all(|index| function.params(handler(index)).len() == 1));
 }

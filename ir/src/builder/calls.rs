@@ -48,6 +48,8 @@ impl Signature {
 
 impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// Calls a declared function. Variadic arguments are passed as they are, unpromoted.
+    ///
+    /// A call with one result is that result. For one with several, see [`Self::result`].
     #[inline]
     pub fn call(&mut self, callee: Symbol, args: &[Value]) -> Value {
         let (site, callee) = (self.direct_site(callee, args), self.address(callee));
@@ -73,6 +75,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.tail_call_with(site, callee, args);
     }
 
+    /// The same, for any callee and site. Its results must be this function's.
     pub fn tail_call_with(&mut self, site: CallSite, callee: Value, args: &[Value]) {
         let inst = self.call_inst(Op::TailCall, site, callee, args);
         self.push_exit(inst, []);
@@ -119,14 +122,17 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         list
     }
 
+    /// Points a list of [`VA_LIST_BYTES`] at this function's first variadic argument.
     pub fn va_start(&mut self, list: Value) {
         self.apply(Op::VaStart, &[list]);
     }
 
+    /// Makes `to` a list that goes on from where `from` is.
     pub fn va_copy(&mut self, to: Value, from: Value) {
         self.apply(Op::VaCopy, &[to, from]);
     }
 
+    /// The list's next argument. Undefined if there is none, or it has another type.
     pub fn va_arg(&mut self, ty: Type, list: Value) -> Value {
         self.append(Inst::new(Op::VaArg, ty, &[list]))
     }

@@ -1,7 +1,6 @@
 //! Checked operations: a plain one, a test, and a branch whose first edge is cold.
 //!
-//! Each ends the current handler and goes on in a fresh one. Among the arguments of the failure
-//! edge, [`Value::WRAPPED`] stands for the wrapped result.
+//! Each ends the current handler and goes on in a fresh one.
 
 use super::{FunctionBuilder, Operand, Successor};
 use crate::{IntCond, Module, Op, Type, Value};
@@ -12,21 +11,31 @@ use std::ops::Deref;
 #[derive(Clone, Copy, PartialEq, Eq, Debug, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Checked {
-    /// Fails on signed overflow, as do `Sub` and `Mul`.
+    /// Fails if the signed sum does not fit.
     Add,
+    /// Fails if the signed difference does not fit.
     Sub,
+    /// Fails if the signed product does not fit.
     Mul,
+    /// Fails if the unsigned sum does not fit.
     Uadd,
+    /// Fails if the unsigned difference would be negative.
     Usub,
+    /// Fails if the unsigned product does not fit.
     Umul,
     /// Fails on a divisor of 0, which wraps to 0, and on the minimum divided by -1.
     Sdiv,
+    /// The remainder, which fails where `Sdiv` does.
     Srem,
+    /// Unsigned division, which fails on a divisor of 0.
     Udiv,
+    /// The unsigned remainder, which fails on a divisor of 0.
     Urem,
     /// Fails on a count that is not below the width, as do all shifts.
     Shl,
+    /// Shifts right, with zeros.
     Lshr,
+    /// Shifts right, with copies of the sign.
     Ashr,
     /// A left shift that also fails on signed overflow.
     Sshl,
@@ -35,7 +44,31 @@ pub enum Checked {
 }
 
 impl<M: Deref<Target = Module>> FunctionBuilder<M> {
-    /// The result of an operation, where it has not failed.
+    /// The result of an operation, where it has not failed. What follows goes into a fresh handler.
+    ///
+    /// The failure's edge is cold. Among its arguments, [`Value::WRAPPED`] stands for the wrapped result.
+    ///
+    /// ```
+    /// # mod nilas { pub use nilas_ir as ir; }
+    /// use nilas::ir::{Checked, FunctionBuilder, Linkage, Module, Signature, Type, Value, text};
+    ///
+    /// let mut module = Module::default();
+    /// let signature = Signature::new(&[Type::I64], &[Type::I64]);
+    /// let report = module.import_function("report_overflow", signature.clone())?;
+    /// let next = module.declare_function("next", signature, Linkage::Export)?;
+    /// let mut builder = FunctionBuilder::new(&mut module, next);
+    /// let (x, overflow) = (builder.param(0), builder.cold_handler(&[Type::I64]));
+    /// let sum = builder.checked(Checked::Add, x, 1, overflow.with(&[Value::WRAPPED]));
+    /// builder.ret(&[sum]);
+    ///
+    /// builder.switch_to(overflow);
+    /// let wrapped = builder.handler_param(overflow, 0);
+    /// let substitute = builder.call(report, &[wrapped]);
+    /// builder.ret(&[substitute]);
+    /// builder.define()?;
+    /// assert!(text::print(&module).contains("sadd_overflows"));
+    /// # Ok::<(), nilas::ir::Error>(())
+    /// ```
     pub fn checked<'a>(
         &mut self,
         operation: Checked,

@@ -7,14 +7,18 @@ use std::ops::Deref;
 /// Where an exit goes: a handler, or [`HandlerId::with`] its arguments.
 #[derive(Clone, Copy, Debug)]
 pub struct Successor<'a> {
+    /// Where it goes, which is never the entry.
     pub handler: HandlerId,
+    /// One for each of the handler's parameters.
     pub args: &'a [Value],
     /// How often it is taken, relative to its siblings; 0 if unknown.
     pub weight: u32,
+    /// It is rarely taken.
     pub is_cold: bool,
 }
 
 impl HandlerId {
+    /// This handler, with an argument for each of its parameters.
     #[inline]
     pub fn with(self, args: &[Value]) -> Successor<'_> {
         Successor { handler: self, args, weight: 0, is_cold: false }
@@ -29,11 +33,13 @@ impl From<HandlerId> for Successor<'_> {
 }
 
 impl Successor<'_> {
+    /// The same, but rarely taken. What only cold edges reach leaves the hot section.
     #[inline]
     pub fn cold(self) -> Self {
         Successor { is_cold: true, ..self }
     }
 
+    /// The same, taken so often, relative to its siblings.
     #[inline]
     pub fn weighted(self, weight: u32) -> Self {
         Successor { weight, ..self }
@@ -58,6 +64,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         handler
     }
 
+    /// Gives a handler one more parameter. Every edge to it, past and future, needs an argument for that.
     #[inline]
     pub fn add_param(&mut self, handler: HandlerId, ty: Type) -> Value {
         let handler = self.raw_handler(handler);
@@ -75,6 +82,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.handler_param(HandlerId::ENTRY, index)
     }
 
+    /// A parameter of a handler, counted from 0.
     #[inline]
     pub fn handler_param(&mut self, handler: HandlerId, index: usize) -> Value {
         let handler = self.raw_handler(handler);
@@ -97,6 +105,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.is_open = !self.has_exit(handler);
     }
 
+    /// The handler that takes the instructions. A checked operation moves on to a fresh one.
     #[inline]
     pub fn current(&self) -> HandlerId {
         if self.current == HandlerId::ENTRY { self.current } else { self.brand.put(self.current) }
@@ -110,6 +119,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// Ends the current handler with any exit, exactly as given.
     #[inline]
+    #[doc(hidden)]
     pub fn push_exit(&mut self, inst: Inst, edges: impl IntoIterator<Item = Edge>) -> Value {
         if !inst.op.is(Traits::EXIT) {
             return self.misuse(format_args!("`{}` cannot end a handler", inst.op.info().name));
@@ -122,17 +132,20 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// An edge for [`Self::push_exit`].
     #[inline]
+    #[doc(hidden)]
     pub fn edge<'a>(&mut self, to: impl Into<Successor<'a>>) -> Edge {
         let Successor { handler, args, weight, is_cold } = to.into();
         Edge { target: self.raw_handler(handler), args: self.list(args), weight, is_cold }
     }
 
+    /// Ends the handler, and goes to another.
     #[inline]
     pub fn jump<'a>(&mut self, to: impl Into<Successor<'a>>) {
         let edge = self.edge(to);
         self.push_exit(Inst::new(Op::Jump, Type::VOID, &[]), [edge]);
     }
 
+    /// Ends the handler, and goes one of two ways by an `i1`, which must not be poison.
     #[inline]
     pub fn branch<'a>(
         &mut self,
@@ -166,7 +179,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.dispatch(Op::JumpIndirect, address, Vec::new(), cases);
     }
 
-    /// Mach's `return`.
+    /// Ends the handler, and returns a value for each of the function's results.
     #[inline]
     pub fn ret(&mut self, results: &[Value]) {
         let list = self.list(results);

@@ -1,7 +1,4 @@
 //! Says where a function's instructions come from, and what its source variables hold.
-//!
-//! After [`FunctionBuilder::describe`] the function has debug information. Until then the other methods
-//! here do nothing, so a front end may call them whether it wants any or not.
 
 use super::FunctionBuilder;
 use crate::debug::{Binding, Draft, ExprId, Exprs, FrameId, Line, Location, ScopeId};
@@ -10,6 +7,34 @@ use std::ops::Deref;
 
 impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     /// Says which function of the source this is. What follows is on that one's line.
+    ///
+    /// Until it is called, the methods for lines, variables and phantoms do nothing, so a front end may call
+    /// them whether it wants debug information or not.
+    ///
+    /// ```
+    /// # mod nilas { pub use nilas_ir as ir; }
+    /// use nilas::ir::debug::Line;
+    /// use nilas::ir::{FunctionBuilder, Linkage, Module, Signature, Type, text};
+    ///
+    /// let mut module = Module::default();
+    /// let (file, int) = (module.source.add_file("shapes.src"), module.source_type_of(Type::I64));
+    /// let scope = module.source.add_function("square", None, Line::new(file, 1));
+    /// let area = module.source.add_variable("area", int, scope, Line::new(file, 2));
+    ///
+    /// let signature = Signature::new(&[Type::I64], &[Type::I64]);
+    /// let square = module.declare_function("square", signature, Linkage::Export)?;
+    /// let mut builder = FunctionBuilder::new(&mut module, square);
+    /// builder.describe(scope);
+    /// builder.set_line(Line::new(file, 2), scope);
+    /// let side = builder.param(0);
+    /// let product = builder.mul(side, side);
+    /// builder.bind(area, product);
+    /// builder.set_line(Line::new(file, 3), scope);
+    /// builder.ret(&[product]);
+    /// builder.define()?;
+    /// assert!(text::print(&module).contains("phantom !area"));
+    /// # Ok::<(), nilas::ir::Error>(())
+    /// ```
     pub fn describe(&mut self, scope: ScopeId) {
         self.draft = Some(Box::new(Draft::new(scope)));
         if let Some(line) = self.module.source.scopes.get(scope).and_then(|scope| scope.line) {
@@ -30,12 +55,14 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// The same, for the instructions from `first` on, which may be built already.
     #[inline]
+    #[doc(hidden)]
     pub fn set_location_since(&mut self, first: Value, location: Option<Location>) {
         if let Some(draft) = &mut self.draft {
             draft.locate(first, location);
         }
     }
 
+    /// Where the next instruction will be said to come from.
     pub fn location(&self) -> Option<Location> {
         self.draft.as_ref()?.location()
     }
@@ -93,6 +120,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// The same, just before the instruction at this index of any handler.
     #[inline]
+    #[doc(hidden)]
     pub fn phantom_at(&mut self, handler: HandlerId, index: usize, binding: Binding, value: ExprId) {
         let handler = self.raw_handler(handler);
         let Some(draft) = &mut self.draft else { return };

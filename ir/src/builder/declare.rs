@@ -48,6 +48,7 @@ impl Module {
         }
     }
 
+    /// Makes a finished function the body of its symbol, which must have none yet.
     pub fn define_function(&mut self, symbol: Symbol, function: Function) -> Result<()> {
         if self.get(symbol).and_then(Declaration::as_function).is_none() {
             return Err(refusal("only a function can have a body"));
@@ -67,6 +68,19 @@ impl Module {
         self.define_data(name, Data::default(), 1, Linkage::Import)
     }
 
+    /// Defines data at an alignment, in bytes. It fails if the name is taken.
+    ///
+    /// ```
+    /// # mod nilas { pub use nilas_ir as ir; }
+    /// use nilas::ir::{Data, Linkage, Module, Piece, Place, text};
+    ///
+    /// let mut module = Module::default();
+    /// let name = Piece::Address { target: Place::Symbol(module.string("seven")), offset: 0 };
+    /// let pieces = vec![name, Piece::Bytes(7i64.to_le_bytes().into())];
+    /// module.define_data("entry", Data { pieces, is_constant: true, ..Data::default() }, 8, Linkage::Export)?;
+    /// assert!(text::print(&module).contains("const @entry"));
+    /// # Ok::<(), nilas::ir::Error>(())
+    /// ```
     pub fn define_data(&mut self, name: &str, data: Data, align: u32, linkage: Linkage) -> Result<Symbol> {
         self.declare_once(name, Declaration { align, ..Declaration::new(SymbolKind::Data(data), linkage) })
     }
@@ -97,6 +111,7 @@ impl Module {
         *self.scalar_layouts.entry(ty).or_insert_with(|| self.layouts.push(Layout::scalar(ty)))
     }
 
+    /// So many elements, side by side. It fails past [`Layout::MAX_SIZE`].
     pub fn array_layout(&mut self, element: LayoutId, count: u64) -> Result<LayoutId> {
         self.arrange_array(element, count).map(|layout| self.layouts.push(layout))
     }
@@ -150,6 +165,7 @@ impl Module {
         })
     }
 
+    /// Adds a record type, for [`super::FunctionBuilder::record`]. It fails past [`Type::MAX_RECORDS`].
     pub fn declare_record(&mut self, record: RecordType) -> Result<RecordId> {
         if self.records.len() >= Type::MAX_RECORDS {
             return Err(refusal(format!("a module has at most {} record types", Type::MAX_RECORDS)));
@@ -172,6 +188,7 @@ impl Module {
         record.map_or_else(|| ty.to_string(), |record| record.name.clone())
     }
 
+    /// `None` if the module has no such record type, variant or field.
     pub fn record_field(&self, member: Member) -> Option<&RecordField> {
         let variant = self.records.get(member.record)?.variants.get(usize::from(member.variant))?;
         variant.fields.get(usize::from(member.field))

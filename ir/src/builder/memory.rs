@@ -13,6 +13,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         }
     }
 
+    /// The same, by size and alignment.
     #[inline]
     pub fn sized_slot(&mut self, slot: Slot) -> Value {
         let slot = self.function.slots.push(slot);
@@ -68,11 +69,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.append(Inst::new(Op::Load, ty, &[address]).with(access))
     }
 
+    /// A store to an address of any alignment.
     #[inline]
     pub fn store(&mut self, address: Value, value: Value) {
         self.store_with(address, value, Access::PLAIN);
     }
 
+    /// A store that is aligned, volatile, atomic or of an alias class.
     #[inline]
     pub fn store_with(&mut self, address: Value, value: Value, access: Access) {
         let address = self.as_address(address);
@@ -93,6 +96,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.with_attribute(Op::Move, &[to, from, bytes], Access::PLAIN);
     }
 
+    /// Sets so many bytes to one `i8`.
     #[inline]
     pub fn fill(&mut self, to: Value, byte: impl Operand, bytes: impl Operand) {
         let (byte, bytes) = (byte.into_value(self, Type::I8), bytes.into_value(self, Type::I64));
@@ -111,11 +115,12 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.with_attribute(Op::CompareSwap, &[address, expected, new], access)
     }
 
+    /// Orders this thread's other accesses, as C11's `atomic_thread_fence` does.
     pub fn fence(&mut self, ordering: Ordering) {
         self.with_attribute(Op::Fence, &[], Access { ordering, ..Access::PLAIN });
     }
 
-    /// See [`Op::Prefetch`].
+    /// Asks for memory to be cached. The hint is 0 (no reuse) to 3 (every cache), plus 4 before a write.
     pub fn prefetch(&mut self, address: Value, hint: u8) {
         self.with_attribute(Op::Prefetch, &[address], i64::from(hint));
     }
@@ -126,18 +131,22 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.with_attribute(Op::Alloca, &[bytes], i64::from(align))
     }
 
+    /// Marks how much [`Self::alloca`] has given so far.
     pub fn stack_save(&mut self) -> Value {
         self.apply(Op::StackSave, &[])
     }
 
+    /// Frees what [`Self::alloca`] has given since this call of the function made the mark.
     pub fn stack_restore(&mut self, saved: Value) {
         self.apply(Op::StackRestore, &[saved]);
     }
 
+    /// The frame pointer of the current call.
     pub fn frame_address(&mut self) -> Value {
         self.apply(Op::FrameAddress, &[])
     }
 
+    /// Where the current call returns to.
     pub fn return_address(&mut self) -> Value {
         self.apply(Op::ReturnAddress, &[])
     }

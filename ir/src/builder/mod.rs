@@ -1,9 +1,4 @@
-//! Builds one function, an instruction at a time.
-//!
-//! Instructions go to the end of the current handler, which is the entry at first. No method fails
-//! or panics: the first misuse is kept, and comes out of [`FunctionBuilder::finish`]. Types and
-//! dominance are left to [`crate::verify`]. A value, handler or variable means something only to the
-//! builder that gave it.
+//! The builder: its state, its variables, and the finishing of a function.
 
 mod brand;
 mod calls;
@@ -30,7 +25,42 @@ use brand::Brand;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
+/// Builds one function, an instruction at a time.
+///
+/// Instructions go to the end of the current handler, which is the entry at first. No method fails or
+/// panics: the first misuse is kept, and comes out of [`Self::define`] or [`Self::finish`]. Types and
+/// dominance are left to [`crate::verify()`]. A value, handler or variable means something only to the
+/// builder that gave it.
+///
 /// `M` is `&Module` where threads share the module, or `&mut Module` to declare as you go.
+///
+/// ```
+/// # mod nilas { pub use nilas_ir as ir; }
+/// use nilas::ir::{FunctionBuilder, IntCond, Linkage, Module, Signature, Type, text};
+///
+/// let mut module = Module::default();
+/// let signature = Signature::new(&[Type::I64], &[Type::I64]);
+/// let symbol = module.declare_function("next_power_of_ten", signature, Linkage::Export)?;
+/// let mut builder = FunctionBuilder::new(&mut module, symbol);
+/// let (limit, power) = (builder.param(0), builder.variable(Type::I64));
+/// let (again, done) = (builder.handler(&[]), builder.handler(&[]));
+/// builder.set(power, 1);
+/// builder.jump(again);
+///
+/// builder.switch_to(again);
+/// let old = builder.get(power);
+/// let new = builder.mul(old, 10);
+/// builder.set(power, new);
+/// let is_small = builder.icmp(IntCond::Sle, new, limit);
+/// builder.branch(is_small, again, done);
+///
+/// builder.switch_to(done);
+/// builder.ret(&[new]);
+/// builder.define()?;
+/// // The variable has become a parameter of `again`.
+/// assert!(text::print(&module).contains("jump h1(1)"));
+/// # Ok::<(), nilas::ir::Error>(())
+/// ```
 pub struct FunctionBuilder<M> {
     module: M,
     symbol: Symbol,
@@ -54,6 +84,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// For importers. The ids that it gives are those of [`Self::function`], so it cannot tell them from
     /// another function's.
+    #[doc(hidden)]
     pub fn with_raw_ids(module: M, symbol: Symbol) -> Self {
         let mut function = Function::default();
         let current = function.add_handler();
@@ -81,6 +112,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         }
     }
 
+    /// The module that the function belongs to.
     #[inline]
     pub fn module(&self) -> &Module {
         &self.module
@@ -88,12 +120,14 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// What has been built so far. To look ids up in it, start [`Self::with_raw_ids`].
     #[inline]
+    #[doc(hidden)]
     pub fn function(&self) -> &Function {
         &self.function
     }
 
     /// For importers. What is changed through this escapes the builder's checks.
     #[inline]
+    #[doc(hidden)]
     pub fn function_mut(&mut self) -> &mut Function {
         &mut self.function
     }
@@ -104,11 +138,13 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.position = position;
     }
 
+    /// What [`Self::set_position`] last said, or else the position of the declaration.
     #[inline]
     pub fn position(&self) -> Position {
         self.position
     }
 
+    /// [`Type::VOID`] for a call with no result or several, and for what is no value of this function.
     #[inline]
     pub fn type_of(&self, value: Value) -> Type {
         self.function.insts.get(self.brand.strip(value)).map_or(Type::VOID, |inst| inst.ty)
@@ -149,6 +185,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
 
     /// Stores operands for a `LIST` operation or an edge.
     #[inline]
+    #[doc(hidden)]
     pub fn list(&mut self, values: &[Value]) -> ValueList {
         let mut list = self.function.list(values);
         if !self.brand.is_none() {
@@ -206,6 +243,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.append(Inst::new(Op::Get, ty, &[]).with(self.brand.strip(variable)))
     }
 
+    /// Assigns a value of the variable's type.
     #[inline]
     pub fn set(&mut self, variable: Variable, value: impl Operand) {
         let ty = self.variable_type(variable);
@@ -218,18 +256,20 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.function.names.values.insert(self.brand.strip(value), name.into());
     }
 
+    /// Gives a handler the name that the printer uses.
     pub fn name_handler(&mut self, handler: HandlerId, name: impl Into<String>) {
         let handler = self.raw_handler(handler);
         self.function.names.handlers.insert(handler, name.into());
     }
 
-    /// The function in SSA form, or the first misuse of the builder.
+    /// The function in SSA form, for [`Module::define_function`], or the first misuse of the builder.
     pub fn finish(mut self) -> Result<Function> {
         self.complete()
     }
 
     /// The same, for an importer that has checked types and dominance itself, and would not have them
     /// checked twice. If it was wrong, this may panic.
+    #[doc(hidden)]
     pub fn finish_trusted(mut self, resolver: &mut VariableResolver) -> Result<Function> {
         let mut function = self.close()?;
         if !function.variables.is_empty() {

@@ -10,6 +10,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.append(Inst::new(Op::GetPinned, Type::PTR, &[]).with(register))
     }
 
+    /// Changes a pinned register, for callers and callees too.
     pub fn set_pinned(&mut self, register: Register, pointer: Value) {
         self.with_attribute(Op::SetPinned, &[pointer], register);
     }

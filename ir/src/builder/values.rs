@@ -109,16 +109,19 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.intern(Inst::splat(ty, bits))
     }
 
+    /// The `ptr` 0.
     #[inline]
     pub fn null(&mut self) -> Value {
         self.brand.put(self.function.int(Type::PTR, 0))
     }
 
+    /// A value that will not be looked at. To pass or store it costs nothing; to branch on it is undefined.
     #[inline]
     pub fn poison(&mut self, ty: Type) -> Value {
         self.brand.put(self.function.poison(ty))
     }
 
+    /// Some value, perhaps another at each use.
     #[inline]
     pub fn undef(&mut self, ty: Type) -> Value {
         self.brand.put(self.function.undef(ty))
@@ -142,18 +145,21 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.intern(Inst::new(Op::Label, Type::PTR, &[]).with(label))
     }
 
+    /// Compares two integers or pointers of one type, and gives an `i1`.
     #[inline]
     pub fn icmp(&mut self, cond: IntCond, left: Value, right: impl Operand) -> Value {
         let right = self.beside(left, right);
         self.append(Inst::new(Op::Icmp, Type::I1, &[left, right]).with(cond))
     }
 
+    /// Compares two floats of one type, and gives an `i1`.
     #[inline]
     pub fn fcmp(&mut self, cond: FloatCond, left: Value, right: impl Operand) -> Value {
         let right = self.beside(left, right);
         self.append(Inst::new(Op::Fcmp, Type::I1, &[left, right]).with(cond))
     }
 
+    /// One of two values of one type, by an `i1`. Both are computed; the one not chosen may be poison.
     #[inline]
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: impl Operand) -> Value {
         let if_false = self.beside(if_true, if_false);
@@ -180,6 +186,29 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     }
 
     /// A record of the variant with this index.
+    ///
+    /// ```
+    /// # mod nilas { pub use nilas_ir as ir; }
+    /// use nilas::ir::{FunctionBuilder, Linkage, Member, Module, RecordField, RecordType, Signature, Type};
+    /// use nilas::ir::{Variant, text};
+    ///
+    /// let mut module = Module::default();
+    /// let fields = ["x", "y"].map(|name| RecordField { name: name.into(), ty: Type::F64 }).into();
+    /// let variants = vec![Variant { name: "Point".into(), fields }];
+    /// let point = RecordType { name: "Point".into(), variants, allocator: None, in_heap: None };
+    /// let point = module.declare_record(point)?;
+    ///
+    /// let signature = Signature::new(&[Type::F64, Type::F64], &[Type::F64]);
+    /// let second = module.declare_function("second", signature, Linkage::Export)?;
+    /// let mut builder = FunctionBuilder::new(&mut module, second);
+    /// let coordinates = [builder.param(0), builder.param(1)];
+    /// let made = builder.record(point, 0, &coordinates);
+    /// let y = builder.field(Member { record: point, variant: 0, field: 1 }, made);
+    /// builder.ret(&[y]);
+    /// builder.define()?;
+    /// assert!(text::print(&module).contains("field Point.y"));
+    /// # Ok::<(), nilas::ir::Error>(())
+    /// ```
     pub fn record(&mut self, record: RecordId, variant: u16, fields: &[Value]) -> Value {
         let Some(ty) = self.module.record_value_type(record) else {
             return self.misuse(format_args!("{record} is not a record type of this module"));

@@ -5,10 +5,12 @@ use crate::{FloatCond, Inst, IntCond, Module, Op, Type, Value};
 use std::ops::Deref;
 
 impl<M: Deref<Target = Module>> FunctionBuilder<M> {
+    /// One lane of a vector, counted from 0.
     pub fn extract_lane(&mut self, vector: Value, lane: usize) -> Value {
         self.append(self.inst(Op::ExtractLane, &[vector]).with(lane as i64))
     }
 
+    /// The vector, with another value in one lane.
     pub fn insert_lane(&mut self, vector: Value, value: impl Operand, lane: usize) -> Value {
         let value = value.into_value(self, self.type_of(vector).lane());
         self.append(self.inst(Op::InsertLane, &[vector, value]).with(lane as i64))
@@ -37,6 +39,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         self.append(self.inst(Op::IcmpLanes, &[left, right]).with(cond))
     }
 
+    /// All ones in the lanes where the comparison holds, and 0 in the others.
     pub fn fcmp_lanes(&mut self, cond: FloatCond, left: Value, right: impl Operand) -> Value {
         let right = self.beside(left, right);
         self.append(self.inst(Op::FcmpLanes, &[left, right]).with(cond))

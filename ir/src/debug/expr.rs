@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 crate::ids! {
+    /// One of a function's phantom expressions.
     ExprId "expr";
 }
 
@@ -15,6 +16,7 @@ crate::ids! {
 const MAX_NODES: u32 = 256;
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[doc(hidden)]
 pub struct Expr {
     pub form: Form,
     /// `VOID` for what is no value of Mach.
@@ -23,6 +25,7 @@ pub struct Expr {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[doc(hidden)]
 pub enum Form {
     /// Optimised out.
     Missing,
@@ -48,6 +51,9 @@ pub enum Form {
     Either,
 }
 
+/// Makes a function's phantoms: expressions that a debugger computes, and that generate no code.
+///
+/// One that is too large, or that a debugger could not compute, is [`ExprId::MISSING`].
 #[derive(Clone, Debug)]
 pub struct Exprs {
     all: IndexSet<Expr, FxBuildHasher>,
@@ -55,9 +61,11 @@ pub struct Exprs {
 }
 
 impl ExprId {
+    /// The debugger shows it as optimised out.
     pub const MISSING: ExprId = ExprId(0);
 }
 
+#[doc(hidden)]
 impl Expr {
     #[inline]
     pub fn new(form: Form, ty: Type, args: &[ExprId]) -> Expr {
@@ -81,6 +89,7 @@ impl std::ops::Index<ExprId> for Exprs {
 
 impl Exprs {
     /// Each comes after its arguments.
+    #[doc(hidden)]
     pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
         (0..self.all.len() as u32).map(ExprId)
     }
@@ -93,6 +102,7 @@ impl Exprs {
             || matches!(op, Record | Tag | Field)
     }
 
+    #[doc(hidden)]
     pub fn add(&mut self, mut expr: Expr) -> ExprId {
         if expr.form == Form::Parts {
             expr.args.retain(|part| *part != ExprId::MISSING);
@@ -109,16 +119,19 @@ impl Exprs {
         ExprId(index as u32)
     }
 
+    /// An integer or a float, by its bits.
     pub fn number(&mut self, ty: Type, bits: u128) -> ExprId {
         let bits = bits & ty.mask();
         self.add(Expr::new(Form::Number([bits as u64, (bits >> 64) as u64]), ty, &[]))
     }
 
+    /// A symbol's address.
     pub fn symbol(&mut self, symbol: Symbol) -> ExprId {
         self.add(Expr::new(Form::Symbol(symbol), Type::PTR, &[]))
     }
 
     /// A constant, or a weak use of any other value.
+    #[doc(hidden)]
     pub fn value(&mut self, function: &Function, value: Value) -> ExprId {
         let inst = function.insts.get(value);
         inst.map_or(ExprId::MISSING, |inst| {
@@ -127,12 +140,14 @@ impl Exprs {
     }
 
     /// Makes what named a slot follow its address, which is about to be replaced by another slot's.
+    #[doc(hidden)]
     pub fn follow_slot(&mut self, slot: SlotId, address: Value) {
         if let Some(index) = self.all.get_index_of(&Expr::new(Form::Slot(slot), Type::PTR, &[])) {
             _ = self.all.replace_index(index, Expr::new(Form::Value(address), Type::PTR, &[]));
         }
     }
 
+    #[doc(hidden)]
     pub fn constant(&mut self, inst: &Inst) -> Option<ExprId> {
         Some(match inst.op {
             Op::Int | Op::Float | Op::Vector => self.number(inst.ty, inst.bits()),
@@ -148,10 +163,12 @@ impl Exprs {
         self.apply_with(op, ty, 0i64, args)
     }
 
+    /// An operation with its attribute, such as `icmp` with a condition.
     pub fn apply_with(&mut self, op: Op, ty: Type, attribute: impl Packed, args: &[ExprId]) -> ExprId {
         self.add(Expr::new(Form::Apply(op, attribute.pack()), ty, args))
     }
 
+    /// An address, moved by so many bytes.
     pub fn offset(&mut self, address: ExprId, bytes: i64) -> ExprId {
         self.apply_with(Op::Offset, Type::PTR, bytes, &[address])
     }
@@ -169,11 +186,13 @@ impl Exprs {
         self.add(Expr { form: Form::Parts, ty: Type::VOID, args })
     }
 
+    /// Whichever of two equal values the debugger can find.
     pub fn either(&mut self, first: ExprId, second: ExprId) -> ExprId {
         self.add(Expr::new(Form::Either, self[first].ty, &[first, second]))
     }
 
     /// Splits an address into a base and a constant.
+    #[doc(hidden)]
     pub fn split_offset(&self, address: ExprId) -> (ExprId, i64) {
         match self[address].form {
             Form::Apply(Op::Offset, bytes) => (self[address].args[0], bytes as i64),

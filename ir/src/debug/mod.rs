@@ -13,6 +13,7 @@
 //! - so is a slot that stops holding what the source put there, with [`Trail::note_promotion`] or
 //!   [`crate::Function::note_skipped_stores`].
 
+#[allow(missing_docs)]
 mod chain;
 mod expr;
 mod inline;
@@ -23,6 +24,7 @@ mod restate;
 mod seal;
 mod settle;
 mod source;
+#[allow(missing_docs)]
 mod stale;
 mod trail;
 
@@ -38,12 +40,15 @@ pub use stale::SkippedStore;
 pub use trail::*;
 
 /// Bounds the work on one function's variables, which some shapes would make quadratic.
+#[doc(hidden)]
 pub struct Fuel(usize);
 
 /// The function goes without variables.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct OutOfFuel;
 
+#[doc(hidden)]
 impl Fuel {
     /// Enough for any ordinary function with so many instructions and lets.
     pub fn for_size(size: usize) -> Fuel {

@@ -35,6 +35,7 @@ fn record_layout(module: &Module, record: RecordId, variant: u16) -> RecordLayou
     RecordLayout { size: end.max(1), offsets }
 }
 
+#[doc(hidden)]
 impl Exprs {
     /// A record held by value, from its leaves.
     pub fn from_leaves(&mut self, leaves: &[ExprId]) -> ExprId {

@@ -179,6 +179,7 @@ impl Restatement {
     }
 }
 
+#[doc(hidden)]
 impl Exprs {
     /// What an assignable variable of this type holds, as it changes.
     pub fn variable(&mut self, variable: Variable, ty: Type) -> ExprId {

@@ -12,6 +12,7 @@ pub struct SkippedStore {
     pub slot: SlotId,
 }
 
+#[doc(hidden)]
 impl Function {
     /// The stores of one handler stand together.
     pub fn note_skipped_stores(&mut self, stores: &[SkippedStore]) {

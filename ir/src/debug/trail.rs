@@ -10,6 +10,7 @@ use rustc_hash::FxBuildHasher;
 crate::ids! {
     /// One inlined call.
     FrameId "frame";
+    #[doc(hidden)]
     BindingId "binding";
 }
 
@@ -17,6 +18,7 @@ crate::ids! {
 const POINT_BIT: u32 = 1 << 31;
 
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Trail {
     /// The source function.
     pub scope: ScopeId,
@@ -33,8 +35,10 @@ pub struct Trail {
     pub(super) promotions: Vec<Promotion>,
 }
 
+/// Where in the source an instruction comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Location {
+    /// The file, line and column.
     pub line: Line,
     /// A function or a block.
     pub scope: ScopeId,
@@ -45,19 +49,26 @@ pub struct Location {
 /// What a phantom let binds: a variable of one frame, or some of its bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
 pub struct Binding {
+    /// The variable of the source program.
     pub variable: ProvenanceId,
+    /// The inlined call that it belongs to, or `None` for the function's own.
     pub frame: Option<FrameId>,
+    /// `None` for the whole of it.
     pub fragment: Option<Fragment>,
 }
 
+/// Some of a variable's bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
 pub struct Fragment {
+    /// In bytes, from the variable's start.
     pub offset: u32,
+    /// In bytes.
     pub size: u32,
 }
 
 /// The state of the source program just before an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[doc(hidden)]
 pub struct Point {
     /// Where the input wrote the instruction.
     pub position: Position,
@@ -72,6 +83,7 @@ impl From<ProvenanceId> for Binding {
     }
 }
 
+#[doc(hidden)]
 impl Trail {
     /// The most text that a module with debug information may have.
     pub const MAX_TEXT_BYTES: usize = POINT_BIT as usize;
@@ -155,6 +167,7 @@ impl Trail {
     }
 }
 
+#[doc(hidden)]
 impl Function {
     /// Where in the input an instruction's position is.
     pub fn text_position(&self, position: Position) -> Position {

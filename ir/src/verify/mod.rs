@@ -20,7 +20,9 @@ pub(crate) use declarations::{check_alignment, check_layout, is_thread_local};
 use crate::{Function, Module, Result, Symbol};
 use std::cell::RefCell;
 
-/// Checks the declarations, and then each body.
+/// Checks that a module is well formed: its declarations, and the types and dominance in each body.
+///
+/// Compiling does this itself. The interpreter needs it done first.
 pub fn verify(module: &Module) -> Result<()> {
     verify_declarations(module)?;
     module.symbols().try_for_each(|symbol| match &module.bodies[symbol] {

@@ -4,6 +4,7 @@ use super::body::Checker;
 use super::{refuse, require};
 use crate::{Class, Error, Flags, Inst, Module, Op, Outcome, Result, Type, Value};
 
+#[doc(hidden)]
 impl Op {
     /// The promises that an instruction with this operation may make.
     pub fn allowed_flags(self) -> Flags {

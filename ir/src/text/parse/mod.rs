@@ -28,6 +28,7 @@ use crate::{Error, Hook, Module, Position, Result};
 use input::Input;
 use own_text::OwnText;
 
+/// What the reader adds for a debugger.
 #[derive(Clone, Default, Debug)]
 pub struct ParseOptions {
     /// The text's own file. If it has no `source` items, a debugger will step through the text itself.
@@ -36,11 +37,22 @@ pub struct ParseOptions {
     pub keeps_variables: bool,
 }
 
-/// Reads Mach text. The module may still be ill-typed: see [`crate::verify`].
+/// Reads Mach text. The module may still be ill-typed: see [`crate::verify()`].
+///
+/// ```
+/// # mod nilas { pub use nilas_ir as ir; }
+/// use nilas::ir::text::{parse, print};
+///
+/// let printed = print(&parse("func @twice(%x: i64) -> i64 {\n%y = add %x, %x\nreturn %y\n}")?);
+/// assert!(printed.contains("    %y = add %x, %x\n"));
+/// assert_eq!(print(&parse(&printed)?), printed);
+/// # Ok::<(), nilas::ir::Error>(())
+/// ```
 pub fn parse(source: &str) -> Result<Module> {
     parse_with(source, ParseOptions::default())
 }
 
+/// The same, with debug information that points into the text itself.
 pub fn parse_with(source: &str, options: ParseOptions) -> Result<Module> {
     read(source, options).map_err(|error| error.located_in(source))
 }
