@@ -20,28 +20,38 @@ pub(crate) struct Shared<'a> {
     /// The pass after which a function is printed.
     pub last: Pass,
     pub timings: Option<&'a Timings>,
+    pub watch: Option<&'a dyn Watch>,
+}
+
+/// Sees one function after each pass. No other goes through the back end.
+pub(crate) trait Watch: Sync {
+    fn symbol(&self) -> Symbol;
+
+    fn after_module_pass(&self, pass: Pass, module: &mut Module) -> Result<()>;
+
+    fn after_pass(&self, pass: Pass, backend: &mut Backend, shared: &Shared, subject: &mut Subject);
 }
 
 /// The passes' memory, which serves one function after another.
 #[derive(Default)]
 pub(crate) struct Backend {
     legalizer: Legalizer,
-    signature: Signature,
-    linear: Linear,
-    lowerer: Lowerer,
-    code: Code,
+    pub signature: Signature,
+    pub linear: Linear,
+    pub lowerer: Lowerer,
+    pub code: Code,
     allocator: Allocator,
     checker: Checker,
     /// The code before its layout, if that is to be checked.
     polished: Code,
-    emitter: Emitter,
+    pub emitter: Emitter,
 }
 
 /// The function at hand.
-struct Subject<'a> {
+pub(crate) struct Subject<'a> {
     symbol: Symbol,
-    function: Box<Function>,
-    text: &'a mut Text,
+    pub function: Box<Function>,
+    pub text: &'a mut Text,
 }
 
 impl Backend {
@@ -67,6 +77,7 @@ impl Backend {
             if shared.options.verify {
                 self.check(pass, shared).map_err(|fault| place(blame(pass, &fault), &subject.function))?;
             }
+            shared.watch.inspect(|watch| watch.after_pass(pass, self, shared, subject));
         }
         self.dump(shared, subject);
         Ok(())

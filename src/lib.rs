@@ -26,11 +26,14 @@
 //! | `x86_64`, `aarch64`, `riscv64` | Each [`Target`] of that architecture |
 //! | `llvm`, `qbe` | That [`Language`]. Mach is always there |
 //! | `interp` | The module `interp`, which runs Mach |
+//! | `explain` | The function `explain`, which shows the passes as a web page |
 //! | `cli` | The commands, and nothing that a library needs |
 
 #![warn(missing_docs)]
 
 mod backend;
+#[cfg(feature = "explain")]
+mod explain;
 pub mod ir;
 mod language;
 mod options;
@@ -44,6 +47,8 @@ mod threads;
 #[doc(inline)]
 pub use nilas_interp as interp;
 
+#[cfg(feature = "explain")]
+pub use explain::explain;
 pub use language::{Language, read, read_for};
 pub use nilas_ir::{Error, Result};
 pub use options::{DebugInfo, Level, Options};

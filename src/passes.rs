@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-use strum::{EnumCount, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantNames};
+use strum::{EnumCount, EnumIter, EnumMessage, EnumString, IntoEnumIterator, IntoStaticStr, VariantNames};
 
 /// The pipeline runs these from first to last.
 #[derive(
@@ -16,6 +16,7 @@ use strum::{EnumCount, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, Va
     Debug,
     EnumCount,
     EnumIter,
+    EnumMessage,
     EnumString,
     IntoStaticStr,
     VariantNames,

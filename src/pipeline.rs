@@ -1,6 +1,6 @@
 //! Takes a module through the passes: first those over all of it, then each function's on some thread.
 
-use crate::backend::{Backend, Shared};
+use crate::backend::{Backend, Shared, Watch};
 use crate::passes::timed;
 use crate::{Language, Level, Options, Pass, Target, Timings};
 use nilas_emit::Assembly;
@@ -28,12 +28,12 @@ const BYTES_PER_INSTRUCTION: usize = 32;
 /// # Ok::<(), nilas::Error>(())
 /// ```
 pub fn compile(module: Module, options: &Options) -> Result<String> {
-    run(module, options, None)
+    run(module, options, None, None)
 }
 
 /// The same, and adds the time of each pass to `timings`.
 pub fn compile_timed(module: Module, options: &Options, timings: &Timings) -> Result<String> {
-    run(module, options, Some(timings))
+    run(module, options, Some(timings), None)
 }
 
 /// Reads and compiles. An error knows its line and column.
@@ -41,7 +41,12 @@ pub fn compile_text(text: &str, language: Language, options: &Options) -> Result
     compile(crate::read_for(text, language, options)?, options).map_err(|error| error.located_in(text))
 }
 
-fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Result<String> {
+pub(crate) fn run(
+    mut module: Module,
+    options: &Options,
+    timings: Option<&Timings>,
+    watch: Option<&dyn Watch>,
+) -> Result<String> {
     if options.debug == crate::DebugInfo::Dropped {
         module.strip_debug();
     }
@@ -53,6 +58,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
         if options.verify && pass > Pass::Verify {
             verify(&module).map_err(|error| blame(pass, &error))?;
         }
+        watch.map_or(Ok(()), |watch| watch.after_module_pass(pass, &mut module))?;
     }
     let Some(target) = target else {
         return catch_panic(Pass::Print.name(), || Ok(nilas_ir::text::print(&module)));
@@ -67,7 +73,8 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     nilas_lower::legalize::declare_runtime(&mut module);
     let instructions = count_instructions(&module);
     let threads = threads_for(instructions);
-    let jobs = take_bodies(&mut module);
+    let mut jobs = take_bodies(&mut module);
+    watch.inspect(|watch| jobs.retain(|job| job.symbol == watch.symbol()));
     let assembly_options = nilas_emit::Options {
         function_sections: options.function_sections,
         data_sections: options.data_sections,
@@ -75,7 +82,7 @@ fn run(mut module: Module, options: &Options, timings: Option<&Timings>) -> Resu
     };
     let assembly = &Assembly::new(&module, target.isa.machine(), target.syntax, assembly_options)?;
     let runtime = &nilas_isa::Runtime::new(&module, target.isa.machine(), target.isa.convention())?;
-    let shared = Shared { module: &module, runtime, target, options, assembly, last, timings };
+    let shared = Shared { module: &module, runtime, target, options, assembly, last, timings, watch };
 
     let mut text = Text(String::with_capacity(instructions * BYTES_PER_INSTRUCTION));
     if last == Pass::Print {

@@ -335,3 +335,14 @@ fn reduce_keeps_only_what_makes_the_command_fail() {
     assert!(reduced.contains("asm") && !reduced.contains("mul") && !reduced.contains("add"), "{reduced}");
     folder.fails(&format!("reduce in.mach -- {nilas} --emit mach"), "does not fail");
 }
+
+#[test]
+fn explain_says_why_it_has_nothing_to_show() {
+    let folder = Folder::with(format!("local {DOUBLE}"));
+    let misspelt = folder.run("explain in.mach -f duoble -o out.html", "");
+    assert!(misspelt.stderr.contains("did you mean `double`?"), "{}", misspelt.stderr);
+    let dropped = folder.run("explain in.mach -f double -o out.html", "");
+    assert!(dropped.stderr.contains("nothing is left of `double`"), "{}", dropped.stderr);
+    assert_eq!((dropped.status, folder.path("out.html").exists()), (Some(1), false));
+    assert!(folder.run("explain in.mach -f @double -O0", "").stdout.starts_with("<!doctype html>"));
+}

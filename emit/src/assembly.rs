@@ -3,10 +3,11 @@
 use crate::elf;
 use crate::format::{Directives, HookKind};
 use crate::names::Names;
+use crate::printer::LabelKind;
 use crate::section::{Contents, Section, SectionName};
 use crate::{LocalLabel, ObjectFormat, Syntax};
 use nilas_ir::{Label, Linkage, Module, Result, Symbol, SymbolKind};
-use nilas_isa::{Machine, Text, put};
+use nilas_isa::{BlockId, Machine, Text, put};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -109,6 +110,21 @@ impl<'a> Assembly<'a> {
         self.unit.iter().for_each(|unit| unit.trailer(self, text));
         put!(*text, self.directives.trailer());
         self.names.check_mentions()
+    }
+
+    /// How a block's label is spelled, if it has one.
+    pub fn block_label(&self, function: Symbol, block: BlockId) -> String {
+        let mut text = Text::default();
+        put!(
+            text,
+            LocalLabel {
+                format: self.format,
+                owner: function,
+                kind: LabelKind::Block,
+                number: block.as_u32()
+            }
+        );
+        text.0
     }
 
     pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {

@@ -1,7 +1,7 @@
 //! Prints one function: its hot part, its cold part, its jump tables and its constants.
 
 use crate::data::{align, integer_directive, zeros};
-use crate::dwarf::{Listing, Tracker};
+use crate::dwarf::{Listing, Printed, Tracker};
 use crate::format::SymbolType;
 use crate::layout::{Layout, Parts, Placed, frame_after};
 use crate::lsda::CallSites;
@@ -20,6 +20,8 @@ use nilas_isa::{
 pub struct Emitter {
     layout: Layout,
     tracker: Option<Tracker>,
+    /// Of the last function, if someone has asked.
+    listing: Option<Listing>,
 }
 
 impl Emitter {
@@ -50,6 +52,22 @@ impl Emitter {
         self.layout.check(before, after)
     }
 
+    /// The blocks of the function that was last laid out. One that is copied comes again.
+    pub fn order(&self) -> impl Iterator<Item = BlockId> {
+        let (main, cold) = self.layout.parts();
+        main.iter().chain(cold).map(|placed| placed.block)
+    }
+
+    /// Makes [`Emitter::listing`] work from now on.
+    pub fn keep_listing(&mut self) {
+        self.listing.get_or_insert_default();
+    }
+
+    /// What was printed for each instruction of the last function, if that had no debug information.
+    pub fn listing(&self) -> &[Printed] {
+        self.listing.as_ref().map_or(&[], |listing| &listing.insts)
+    }
+
     /// Appends the function that was last laid out.
     pub fn print(
         &mut self,
@@ -60,7 +78,7 @@ impl Emitter {
         text: &mut Text,
     ) -> Result<()> {
         let debug = self.tracker.take().zip(trail);
-        let listing = debug.as_ref().map(|_| Listing::default());
+        let listing = (debug.is_some() || self.listing.is_some()).then(Listing::default);
         let printer = Printer {
             text: std::mem::take(text),
             afterwards: Text::default(),
@@ -89,6 +107,9 @@ impl Emitter {
         if let (Some((tracker, trail)), Some(listing)) = (debug, &writer.listing) {
             tracker.describe(assembly, function, (trail, code), listing, text);
         }
+        if self.listing.is_some() {
+            self.listing = writer.listing;
+        }
         writer.printer.error.map_or(Ok(()), Err)
     }
 }
@@ -111,7 +132,7 @@ struct Writer<'a> {
     section: Section<'a>,
     unwind: Unwind,
     call_sites: CallSites,
-    /// Kept only for debug information.
+    /// Kept only for debug information, or on request.
     listing: Option<Listing>,
 }
 
@@ -278,7 +299,7 @@ impl<'a> Writer<'a> {
     #[inline]
     fn list(&mut self, inst: Option<u32>, start: usize) {
         if let Some(listing) = &mut self.listing {
-            listing.add(inst, start..self.printer.text.0.len());
+            listing.add(inst, self.printer.block, start..self.printer.text.0.len());
         }
     }
 

@@ -22,7 +22,7 @@ mod syntax;
 mod template;
 
 pub use assembly::{Assembly, Options};
-pub use dwarf::{DebugInfo, Locals};
+pub use dwarf::{DebugInfo, Locals, Printed};
 pub use format::ObjectFormat;
 pub use frames::{FrameShape, FrameSyntax, LinkedFrames, Place};
 pub use function::Emitter;

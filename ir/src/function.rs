@@ -137,6 +137,8 @@ pub struct Names {
     pub values: FxHashMap<Value, String>,
     pub handlers: FxHashMap<HandlerId, String>,
     pub slots: FxHashMap<SlotId, String>,
+    /// For the parameters that these variables become.
+    pub variables: FxHashMap<Variable, String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -73,6 +73,11 @@ impl Linear {
         self.coldness.is_cold_edge(&self.cfg, handler, edge)
     }
 
+    /// Whether an edge is cold only by its weight.
+    pub fn is_outweighed_edge(&self, handler: HandlerId, edge: usize) -> bool {
+        self.coldness.is_outweighed_edge(&self.cfg, handler, edge)
+    }
+
     /// How often a handler runs for each call, by estimate: finite, and above zero.
     #[inline]
     pub fn frequency(&self, handler: HandlerId) -> f32 {

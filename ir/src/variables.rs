@@ -99,6 +99,7 @@ impl Renamer {
         self.accesses = accesses;
         self.fill_stray_edges(function);
         function.variables.clear();
+        function.names.variables.clear();
         if let Some(restatement) = restatement {
             restatement.finish(function, cfg, dominators);
         }
@@ -262,7 +263,12 @@ impl Renamer {
         let Definition { handler, param, .. } = &mut self.definitions[join];
         *param.get_or_insert_with(|| {
             self.unfilled.push(*handler);
-            function.add_param(*handler, ty)
+            let param = function.add_param(*handler, ty);
+            let names = &mut function.names;
+            names
+                .values
+                .extend(names.variables.get(&self.exposed[0].variable).map(|name| (param, name.clone())));
+            param
         })
     }
 }

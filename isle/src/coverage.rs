@@ -33,7 +33,7 @@ pub fn instrument(code: &str) -> String {
         )
 }
 
-fn rule_place(line: &str) -> Option<String> {
+pub fn rule_place(line: &str) -> Option<String> {
     let (file, number) = line.trim().strip_prefix("// Rule at ")?.strip_suffix('.')?.split_once(" line ")?;
     // ISLE counts lines from 0.
     Some(format!("{file}:{}", number.parse::<u32>().ok()? + 1))

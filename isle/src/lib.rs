@@ -12,6 +12,7 @@
 mod coverage;
 mod instructions;
 mod operations;
+mod provenance;
 
 use cranelift_isle::ast::{Def, Extern, Pattern};
 use cranelift_isle::codegen::CodegenOptions;
@@ -100,7 +101,8 @@ impl Rules {
         self = self.text("implied externs", &externs);
         let options = CodegenOptions { exclude_global_allow_pragmas: true, ..CodegenOptions::default() };
         let code = cranelift_isle::compile::compile(self.files(), &self.parse()?, &options)?;
-        Ok(coverage::instrument(&call_methods(&code, &self.context)) + &self.rust)
+        let code = provenance::instrument(&call_methods(&code, &self.context), &self.sources);
+        Ok(coverage::instrument(&code) + &self.rust)
     }
 
     fn files(&self) -> Arc<Files> {

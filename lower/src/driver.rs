@@ -16,7 +16,7 @@ use nilas_isa::{
 /// Lowers one function after another, and reuses its tables.
 #[derive(Default)]
 pub struct Lowerer {
-    tables: Tables,
+    pub(crate) tables: Tables,
 }
 
 impl Lowerer {

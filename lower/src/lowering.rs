@@ -55,6 +55,7 @@ pub(crate) struct Tables {
     pub operands: Vec<Operand>,
     /// What the callees of declared conventions do not preserve.
     pub lost_in_calls: nilas_isa::RegSet,
+    pub rule_log: Option<Vec<crate::RuleUse>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

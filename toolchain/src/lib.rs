@@ -37,6 +37,7 @@ pub fn packages() -> Vec<String> {
         ["gcc", "g++", "libc6-dev", "qemu-user", "gdb", "gdb-multiarch", "csmith", "libcsmith-dev", "time"]
             .map(String::from),
     );
+    packages.push("chromium".into());
     packages.extend(["clang", "llvm", "lld", "lldb"].map(|name| format!("{name}-{LLVM_VERSION}")));
     for (arch, debian) in ARCHITECTURES.into_iter().filter(|&(arch, _)| arch != HOST) {
         packages.extend([

@@ -21,6 +21,8 @@ enum Chore {
     Dist,
     /// Install nilas from its packages outside the checkout, and build a crate that depends on it
     CheckInstall,
+    /// Check the scripts of `nilas explain`, and test its page in Chromium. It needs Node.js 20.19 or later
+    Page,
     /// Measure nilas on real programs, or on inputs that grow
     #[command(subcommand)]
     Bench(bench::Bench),
@@ -44,11 +46,22 @@ fn main() -> Result<()> {
         Chore::Bless { filter } => run(cargo().args(test).args(filter).env("INSTA_UPDATE", "always")),
         Chore::Dist => ship::dist::make(),
         Chore::CheckInstall => ship::install::check(),
+        Chore::Page => check_page(),
         Chore::Bench(bench) => bench.run(),
         Chore::Fuzz { arguments } => run(cargo()
             .args(["run", "--profile=quick", "--package=nilas-filetests", "--bin=fuzz", "--"])
             .args(arguments)),
     }
+}
+
+fn check_page() -> Result<()> {
+    run(cargo().args(["build", "--quiet", "--bin=nilas"]))?;
+    let (folder, nilas) =
+        (nilas_toolchain::root().join("explain"), nilas_toolchain::work_folder("debug")?.join("nilas"));
+    for words in [&["ci", "--no-audit", "--no-fund"][..], &["run", "check"], &["test"]] {
+        run(Command::new("npm").args(words).current_dir(&folder).env("NILAS", &nilas))?;
+    }
+    Ok(())
 }
 
 fn cargo() -> Command {

@@ -28,7 +28,7 @@ use crate::Assembly;
 use crate::layout::SharedTail;
 use nilas_ir::Symbol;
 use nilas_ir::debug::Trail;
-use nilas_isa::{Code, Reg, Text, ValueMap};
+use nilas_isa::{BlockId, Code, Reg, Text, ValueMap};
 use std::ops::Range;
 
 /// What a debugger needs to know of an ISA.
@@ -54,9 +54,10 @@ pub enum Locals {
 
 /// One printed instruction.
 #[derive(Clone)]
-pub(crate) struct Printed {
+pub struct Printed {
     /// Its index in the code. A jump that layout made has none.
     pub inst: Option<u32>,
+    pub block: BlockId,
     pub text: Range<usize>,
 }
 
@@ -88,9 +89,9 @@ struct Subject<'a> {
 
 impl Listing {
     #[inline]
-    pub fn add(&mut self, inst: Option<u32>, text: Range<usize>) {
+    pub fn add(&mut self, inst: Option<u32>, block: BlockId, text: Range<usize>) {
         if !text.is_empty() {
-            self.insts.push(Printed { inst, text });
+            self.insts.push(Printed { inst, block, text });
         }
     }
 

@@ -7,7 +7,7 @@
 //! - a sibling outweighs it a thousandfold, unless that would leave a loop no hot way out.
 
 use super::{Cfg, LoopId, Loops, NONE, refill};
-use crate::{Edge, Function, HandlerId, Module, Op};
+use crate::{Edge, Function, HandlerId, Module, Op, Value};
 use cranelift_entity::EntityRef;
 
 const COLD_WEIGHT_RATIO: u64 = 1000;
@@ -58,8 +58,8 @@ impl Coldness {
         for &handler in cfg.order().iter().rev() {
             let has_way_on = self.judge_edges(function, cfg, handler);
             let is_dead_end = !has_way_on && !function[handler].edges.is_empty();
-            self.is_doomed[handler.index()] =
-                is_dead_end || handler != HandlerId::ENTRY && does_something_rare(module, function, handler);
+            self.is_doomed[handler.index()] = is_dead_end
+                || handler != HandlerId::ENTRY && rare_instruction(module, function, handler).is_some();
         }
         if cfg.has_cycle() && self.verdicts.contains(&Verdict::Outweighed) {
             self.find_reaches(cfg, loops);
@@ -153,10 +153,16 @@ impl Coldness {
     pub fn is_cold_edge(&self, cfg: &Cfg, handler: HandlerId, edge: usize) -> bool {
         self.verdicts[cfg.edges(handler).start + edge] != Verdict::Hot
     }
+
+    /// Whether it is cold only by its weight.
+    pub fn is_outweighed_edge(&self, cfg: &Cfg, handler: HandlerId, edge: usize) -> bool {
+        self.verdicts[cfg.edges(handler).start + edge] == Verdict::Outweighed
+    }
 }
 
-fn does_something_rare(module: &Module, function: &Function, handler: HandlerId) -> bool {
-    function.body(handler).iter().any(|&value| match function[value].op {
+/// The first instruction of a handler that makes it cold.
+pub fn rare_instruction(module: &Module, function: &Function, handler: HandlerId) -> Option<Value> {
+    function.body(handler).iter().copied().find(|&value| match function[value].op {
         Op::Trap | Op::Unreachable | Op::ThrowJump => true,
         Op::Call | Op::TailCall => {
             let effects = module.call_effects(function, value);

@@ -14,7 +14,7 @@ mod odds;
 mod tests;
 
 pub use cfg::{Cfg, Predecessor};
-pub use coldness::Coldness;
+pub use coldness::{Coldness, rare_instruction};
 pub use dominators::Dominators;
 pub use frequencies::Frequencies;
 pub use frontiers::Frontiers;

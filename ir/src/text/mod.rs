@@ -9,7 +9,8 @@ mod print;
 
 pub use literal::read_float;
 pub use parse::{ParseOptions, parse, parse_with};
-pub use print::{print, print_function, print_linear};
+pub use print::marks::{Marked, Spot};
+pub use print::{print, print_function, print_linear, print_marked};
 
 /// What the `mach` line says. Text of a later version is refused.
 pub const FORMAT_VERSION: u32 = 1;

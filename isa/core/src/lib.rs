@@ -20,7 +20,7 @@ pub use exceptions::*;
 pub use frame::*;
 pub use operand::*;
 pub use peephole::*;
-pub use print::print_code;
+pub use print::{CodePrinter, print_code};
 pub use registers::*;
 pub use runtime::*;
 pub use table::*;

@@ -11,22 +11,29 @@ use std::fmt::{Display, Formatter, Result, from_fn};
 
 /// The text of one function.
 pub fn print_code(module: &Module, symbol: Symbol, code: &Code, machine: &Machine) -> String {
-    let dump = Dump { module, code, machine };
+    let dump = CodePrinter { module, code, machine };
     format!("code @{} {{\n{}}}\n", module.name(symbol), from_fn(|f| dump.function(f)))
 }
 
-struct Dump<'a> {
-    module: &'a Module,
-    code: &'a Code,
-    machine: &'a Machine,
+/// Prints the pieces of a function, for a tool that arranges them itself.
+#[derive(Clone, Copy)]
+pub struct CodePrinter<'a> {
+    pub module: &'a Module,
+    pub code: &'a Code,
+    pub machine: &'a Machine,
 }
 
 fn list<T: Display>(items: impl Iterator<Item = T>) -> String {
     items.map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-impl Dump<'_> {
-    fn function(&self, f: &mut Formatter) -> Result {
+impl CodePrinter<'_> {
+    /// The lines about the frame and the pool.
+    pub fn preamble(&self) -> String {
+        from_fn(|f| self.frame_and_pool(f)).to_string()
+    }
+
+    fn frame_and_pool(&self, f: &mut Formatter) -> Result {
         let code = self.code;
         if !code.frame.saved.is_empty() {
             writeln!(f, "    saved {}", self.registers(code.frame.saved))?;
@@ -37,6 +44,12 @@ impl Dump<'_> {
         for (id, entry) in &code.pool {
             writeln!(f, "    {id}: {} bytes, {:#x}", entry.bytes, entry.bits)?;
         }
+        Ok(())
+    }
+
+    fn function(&self, f: &mut Formatter) -> Result {
+        let code = self.code;
+        self.frame_and_pool(f)?;
         for (vreg, info) in &code.vregs {
             match info.origin {
                 Origin::Defined => {}
@@ -82,7 +95,7 @@ impl Dump<'_> {
         }
     }
 
-    fn inst(&self, inst: &MachineInst) -> String {
+    pub fn mnemonic(&self, inst: &MachineInst) -> String {
         let mut text = self.machine.info(inst).name.to_string();
         if inst.size != 0 {
             text += &format!(".{}", inst.size);
@@ -90,11 +103,16 @@ impl Dump<'_> {
         if inst.variant != 0 {
             text += &format!("/{}", inst.variant);
         }
+        text
+    }
+
+    fn inst(&self, inst: &MachineInst) -> String {
+        let text = self.mnemonic(inst);
         let operands = list(self.code.operands_of(inst).iter().map(|operand| self.operand(operand)));
         if operands.is_empty() { text } else { format!("{text} {operands}") }
     }
 
-    fn operand(&self, operand: &Operand) -> String {
+    pub fn operand(&self, operand: &Operand) -> String {
         match *operand {
             Operand::Reg(operand) => {
                 let role = match operand.role {

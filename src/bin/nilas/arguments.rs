@@ -6,7 +6,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use nilas::ir::debug::SourceFile;
 use nilas::{DebugInfo, Language, Level, Options, Pass, Result};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use strum::VariantNames;
 
@@ -31,6 +31,8 @@ pub enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Writes a web page that shows one function after each pass
+    Explain(Explain),
     /// Shrinks a module, and writes it as Mach, while a command still fails on it in the same way
     Reduce {
         /// A .mach or .ll file, or - for standard input
@@ -45,6 +47,20 @@ pub enum Command {
 }
 
 #[derive(Args)]
+pub struct Explain {
+    /// A .mach, .ll or .ssa file, or - for standard input
+    pub input: PathBuf,
+    /// The function to show
+    #[arg(short, long, value_name = "NAME")]
+    pub function: String,
+    /// Where to write
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
 pub struct Compile {
     /// A .mach or .ll file, any number of .ssa or .qbe files, or - for standard input
     #[arg(value_name = "INPUT", required = true)]
@@ -52,12 +68,8 @@ pub struct Compile {
     /// Where to write [default: standard output, or NAME.o with -c]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
-    /// A triple, its first word, or QBE's name for it; ? prints the default [default: the module's, or the host]
-    #[arg(short, long)]
-    target: Option<String>,
-    /// How hard to optimise
-    #[arg(short = 'O', default_value = "2")]
-    level: LevelName,
+    #[command(flatten)]
+    pub settings: Settings,
     /// Let a debugger step through Mach text that names no source of its own
     #[arg(short = 'g', overrides_with = "drops_debug")]
     describes_text: bool,
@@ -70,15 +82,6 @@ pub struct Compile {
     /// Write an object file, by way of the system's assembler
     #[arg(short = 'c', conflicts_with_all = ["emit", "stop_after"])]
     pub assembles: bool,
-    /// The input's language [default: by its extension, or its contents]
-    #[arg(short = 'x', long, value_parser = by_name::<Language>())]
-    language: Option<Language>,
-    /// Use this processor's extensions: x86-64-v2, x86-64-v3 or native
-    #[arg(long)]
-    cpu: Option<String>,
-    /// Add or remove extensions, as in +popcnt,-bmi2
-    #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true)]
-    features: Vec<String>,
     /// Give each function a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -94,15 +97,35 @@ pub struct Compile {
     /// Report each pass's time on standard error
     #[arg(long)]
     pub time_passes: bool,
-    /// Allocate and lay out cold handlers as any other, to see what they earn
-    #[arg(long)]
-    ignore_cold: bool,
     /// Allocate only so many registers of each class, to test the allocator
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(6..), hide = true)]
     registers: Option<u8>,
     /// Check the work of the passes
     #[arg(long)]
     verify: bool,
+}
+
+/// The options that decide a function's instructions.
+#[derive(Args)]
+pub struct Settings {
+    /// A triple, its first word, or QBE's name for it; ? prints the default [default: the module's, or the host]
+    #[arg(short, long)]
+    target: Option<String>,
+    /// How hard to optimise
+    #[arg(short = 'O', default_value = "2")]
+    level: LevelName,
+    /// The input's language [default: by its extension, or its contents]
+    #[arg(short = 'x', long, value_parser = by_name::<Language>())]
+    language: Option<Language>,
+    /// Use this processor's extensions: x86-64-v2, x86-64-v3 or native
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Add or remove extensions, as in +popcnt,-bmi2
+    #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true)]
+    features: Vec<String>,
+    /// Allocate and lay out cold handlers as any other, to see what they earn
+    #[arg(long)]
+    ignore_cold: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -150,12 +173,7 @@ impl Arguments {
 
 impl Compile {
     pub fn asks_for_target(&self) -> bool {
-        self.target.as_deref() == Some("?")
-    }
-
-    pub fn language(&self, text: &str) -> Language {
-        let stated = self.language.or(IS_STAND_IN.then_some(Language::Qbe));
-        stated.unwrap_or_else(|| Language::of(&self.inputs[0], text))
+        self.settings.target.as_deref() == Some("?")
     }
 
     fn debug(&self) -> DebugInfo {
@@ -172,18 +190,9 @@ impl Compile {
 
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
-            target: self.target.as_deref().map(qbe::target_named).transpose()?,
-            cpu: self.cpu.clone(),
-            features: self.features.clone(),
-            level: match self.level {
-                LevelName::Zero => Level::O0,
-                LevelName::One => Level::O1,
-                LevelName::Two => Level::O2,
-            },
             debug: self.debug(),
             function_sections: self.function_sections,
             data_sections: self.data_sections,
-            ignore_cold: self.ignore_cold,
             register_limit: self.registers,
             verify: self.verify,
             stop_after: self.stop_after.or(match self.emit {
@@ -192,6 +201,29 @@ impl Compile {
                 Form::Code => Some(Pass::Polish),
                 Form::Asm => None,
             }),
+            ..self.settings.options()?
+        })
+    }
+}
+
+impl Settings {
+    pub fn language(&self, path: &Path, text: &str) -> Language {
+        let stated = self.language.or(IS_STAND_IN.then_some(Language::Qbe));
+        stated.unwrap_or_else(|| Language::of(path, text))
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options {
+            target: self.target.as_deref().map(qbe::target_named).transpose()?,
+            cpu: self.cpu.clone(),
+            features: self.features.clone(),
+            level: match self.level {
+                LevelName::Zero => Level::O0,
+                LevelName::One => Level::O1,
+                LevelName::Two => Level::O2,
+            },
+            ignore_cold: self.ignore_cold,
+            ..Options::default()
         })
     }
 }

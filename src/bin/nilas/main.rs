@@ -9,7 +9,7 @@ mod output;
 mod qbe;
 mod reduce;
 
-use arguments::{Arguments, Command, Compile};
+use arguments::{Arguments, Command, Compile, Explain};
 use input::Input;
 use nilas::interp::{Interpreter, Stop};
 use nilas::{Language, Pass, Target, Timings};
@@ -41,6 +41,7 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::read();
     let outcome = match &arguments.command {
         Some(Command::Run { input, arguments }) => run(input, arguments),
+        Some(Command::Explain(arguments)) => explain(arguments).map(|()| ExitCode::SUCCESS),
         Some(Command::Reduce { input, output, command }) => {
             reduce::reduce(input, &Output::at(output), command).map(|()| ExitCode::SUCCESS)
         }
@@ -74,7 +75,7 @@ fn compile(arguments: &Compile) -> Result<(), Failure> {
     let timings = Timings::default();
     let input = timings.measure(Pass::Read, || Input::read_all(paths))?;
     start_threads(arguments.jobs, &input);
-    let language = arguments.language(&input.text);
+    let language = arguments.settings.language(&paths[0], &input.text);
     if paths.len() > 1 && language != Language::Qbe {
         return Err(Failure::new("only QBE's IL can come in several files"));
     }
@@ -94,6 +95,15 @@ fn compile(arguments: &Compile) -> Result<(), Failure> {
     } else {
         output.write(text.as_bytes())
     }
+}
+
+fn explain(Explain { input: path, function, output, settings }: &Explain) -> Result<(), Failure> {
+    let (options, output) = (settings.options().map_err(Failure::new)?, Output::at(output));
+    output.refuse_to_overwrite(path)?;
+    let input = Input::read(path)?;
+    start_threads(None, &input);
+    let page = nilas::explain(&input.text, settings.language(path, &input.text), function, &options);
+    output.write(page.map_err(|error| input.explain(&error))?.as_bytes())
 }
 
 /// This thread is one of the pool's, so a pool of one starts none.

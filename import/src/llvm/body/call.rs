@@ -176,7 +176,8 @@ impl Body<'_, '_> {
             return Ok(Typed::VOID);
         }
         let refusal = || refuse(position, format_args!("`@llvm.{name}`"));
-        if stem.starts_with("experimental.") && stem != "experimental.cttz.elts"
+        if stem.starts_with("experimental.")
+            && !matches!(stem, "experimental.cttz.elts" | "experimental.memset.pattern")
             || stem.ends_with("_register")
         {
             return refusal();

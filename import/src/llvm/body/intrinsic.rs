@@ -94,6 +94,9 @@ impl Body<'_, '_> {
                 self.continue_unreached();
             }
 
+            ("experimental.memset.pattern", &[to, pattern, count, _]) if known(3) == Some(0) => {
+                return Ok(self.fill_with_pattern(stem, [to, pattern, count]));
+            }
             ("clear_cache", [from, to]) => {
                 return Ok(self.library_call(stem, Ty::VOID, &[*from, *to]).map(drop));
             }

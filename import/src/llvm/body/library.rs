@@ -31,6 +31,10 @@ pub fn library_function(
             let signature = Signature::new(&[Type::PTR; 2], &[]);
             return Some(("__clear_cache".into(), FunctionInfo { signature, ..FunctionInfo::default() }));
         }
+        "experimental.memset.pattern" if system == System::Apple => {
+            let signature = Signature::new(&[Type::PTR, Type::PTR, Type::I64], &[]);
+            return Some(("memset_pattern16".into(), FunctionInfo { signature, ..FunctionInfo::default() }));
+        }
         _ if !float.is_float() => return None,
         "sincos" if system == System::Apple => return None,
         "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "sinh" | "cosh" | "tanh" | "exp" | "exp2"
@@ -68,6 +72,20 @@ impl Body<'_, '_> {
         let value = self.builder.call_with(site, callee, &values);
         let is_long = ty.is_int() && self.builder.type_of(value) == Type::I64;
         Some(if is_long { self.resize(Typed { ty: Ty::I64, value }, ty, Sign::Signed) } else { value })
+    }
+
+    /// Stores so many copies of a scalar. Only for Apple's library does clang ask for that.
+    pub(super) fn fill_with_pattern(&mut self, stem: &str, [to, pattern, count]: [Typed; 3]) -> Option<()> {
+        const PATTERN_BYTES: u32 = 16;
+        let is_plain = (8..=128).contains(&pattern.ty.bits()) && !pattern.ty.is_odd();
+        let bytes = (is_plain && count.ty == Ty::I64).then(|| pattern.ty.mach().align())?;
+        let slot = self.builder.sized_slot(Slot { size: PATTERN_BYTES.into(), align: PATTERN_BYTES });
+        for offset in (0..PATTERN_BYTES).step_by(bytes as usize) {
+            let place = self.builder.offset(slot, offset.into());
+            self.builder.store(place, pattern.value);
+        }
+        let length = Typed { ty: Ty::I64, value: self.builder.mul(count.value, i64::from(bytes)) };
+        self.library_call(stem, Ty::VOID, &[to, Typed { ty: Ty::PTR, value: slot }, length]).map(drop)
     }
 
     /// An intrinsic with two results, of which C gives one or both through pointers.

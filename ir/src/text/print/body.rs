@@ -2,6 +2,7 @@
 //! else gives one.
 
 use super::locals::Locals;
+use super::marks::Spot;
 use super::phantoms::Phantoms;
 use super::{Printer, commas, strings};
 use crate::text::literal::{float, quoted};
@@ -56,6 +57,7 @@ impl BodyPrinter<'_> {
     fn handler(&self, out: &mut Formatter, handler: HandlerId, phantoms: &mut Option<Phantoms>) -> Result {
         let function = self.function;
         if handler != HandlerId::ENTRY {
+            self.locals.marked(Spot::Head(handler), "").fmt(out)?;
             write!(
                 out,
                 "{}{}",
@@ -81,7 +83,7 @@ impl BodyPrinter<'_> {
         phantoms.iter_mut().for_each(|phantoms| phantoms.enter(handler));
         for &value in function.body(handler).iter().filter(|&&value| function[value].op != Op::Result) {
             phantoms.iter_mut().try_for_each(|phantoms| phantoms.before(out, value))?;
-            out.write_str("    ")?;
+            write!(out, "{}    ", self.locals.marked(Spot::Instruction(value), ""))?;
             if function[value].ty != Type::VOID {
                 write!(out, "{} = ", self.locals.value(value))?;
             } else if let Some(results) = self.locals.results(value) {

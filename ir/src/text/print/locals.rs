@@ -2,6 +2,7 @@
 //!
 //! What has no name is numbered in the order of the text, so the text does not depend on ids.
 
+use super::marks::Spot;
 use super::names::Namespace;
 use crate::analysis::Cfg;
 use crate::text::{RESERVED_HANDLER_NAMES, is_numbered};
@@ -14,6 +15,8 @@ pub struct Locals<'f> {
     pub function: &'f Function,
     /// If given, it decides the order, and its estimates are printed.
     pub linear: Option<&'f Linear>,
+    /// Ids are printed in place of names.
+    pub is_marked: bool,
     pub order: Vec<HandlerId>,
     /// The addresses of the slots that are used.
     pub slots: Vec<Value>,
@@ -65,7 +68,8 @@ impl<'f> Locals<'f> {
         let order = linear.map_or_else(|| order(function), |linear| linear.order().to_vec());
         let slots = used_slots(function, &order);
         let (values, results, handlers) = Default::default();
-        let mut locals = Locals { function, linear, order, slots, values, results, handlers };
+        let mut locals =
+            Locals { function, linear, is_marked: false, order, slots, values, results, handlers };
         locals.name_values();
         let mut names = Namespace::reserving(RESERVED_HANDLER_NAMES.iter().copied());
         for (&handler, number) in locals.order.iter().zip(0..) {
@@ -113,16 +117,27 @@ impl<'f> Locals<'f> {
         let inst = &self.function[value];
         let result =
             (inst.op == Op::Result).then(|| self.results.get(&inst.args[0])?.get(inst.attribute as usize));
-        local(result.flatten().unwrap_or(&self.values[value]), value)
+        let id = if inst.op == Op::Result { inst.args[0] } else { value };
+        self.marked(Spot::Value(id), local(result.flatten().unwrap_or(&self.values[value]), value))
     }
 
     /// The names of an instruction's results, if it has several.
     pub fn results(&self, call: Value) -> Option<impl Iterator<Item = impl Display> + Clone> {
-        self.results.get(&call).map(|names| names.iter().map(move |name| local(name, call)))
+        self.results
+            .get(&call)
+            .map(|names| names.iter().map(move |name| self.marked(Spot::Value(call), local(name, call))))
     }
 
     pub fn handler(&self, handler: HandlerId) -> impl Display {
-        from_fn(move |out| self.handlers[handler].print(out, "h", handler))
+        self.marked(
+            Spot::Handler(handler),
+            from_fn(move |out| self.handlers[handler].print(out, "h", handler)),
+        )
+    }
+
+    /// A mark if the text has them, or else the plain thing.
+    pub fn marked(&self, spot: Spot, plain: impl Display) -> impl Display {
+        from_fn(move |out| if self.is_marked { spot.fmt(out) } else { plain.fmt(out) })
     }
 }
 

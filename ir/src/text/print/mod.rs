@@ -3,6 +3,7 @@
 mod body;
 mod data;
 mod locals;
+pub(super) mod marks;
 mod names;
 mod phantoms;
 mod runtime;
@@ -18,6 +19,7 @@ use crate::{
 use cranelift_entity::EntityRef;
 use locals::Locals;
 use names::{TypeNames, is_name_letter};
+use std::cell::Cell;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
 /// The text of a module. Handlers that no entry reaches are left out.
@@ -41,12 +43,29 @@ pub fn print_linear(
     function: &Function,
     linear: &Linear,
 ) -> String {
+    print_locals(module, symbol, signature, Locals::new(function, Some(linear)))
+}
+
+/// The same, or without `linear` in the usual order, but as lines for [`marks::Marked::pieces`].
+pub fn print_marked(
+    module: &Module,
+    symbol: Symbol,
+    signature: &Signature,
+    function: &Function,
+    linear: Option<&Linear>,
+) -> String {
+    let mut locals = Locals::new(function, linear);
+    locals.is_marked = true;
+    print_locals(module, symbol, signature, locals)
+}
+
+fn print_locals(module: &Module, symbol: Symbol, signature: &Signature, locals: Locals) -> String {
     let info = FunctionInfo {
         signature: signature.clone(),
         ..module[symbol].as_function().cloned().unwrap_or_default()
     };
-    let printer = Printer::new(module);
-    from_fn(|out| printer.function(out, symbol, &info, Some(Locals::new(function, Some(linear))))).to_string()
+    let (printer, locals) = (Printer::new(module), Cell::new(Some(locals)));
+    from_fn(|out| printer.function(out, symbol, &info, locals.take())).to_string()
 }
 
 struct Printer<'m> {

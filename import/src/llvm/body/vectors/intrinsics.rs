@@ -56,6 +56,16 @@ impl Body<'_, '_> {
                 let product = self.lanewise(Op::Fmul, ty, &[left, right])?;
                 self.lanewise(Op::Fadd, ty, &[product, addend])
             }
+            // Only the sum of all lanes is defined, so any lane may take any term.
+            ("vector.partial.reduce.add", &[sums, terms]) if sums.ty == ty && !self.is_mask(ty) => {
+                let (mut run, terms) = (self.run(sums)?, self.run(terms)?);
+                let is_whole = |count| count % run.ty.lane_count() == 0;
+                (run.ty == terms.ty && is_whole(run.count) && is_whole(terms.count)).then_some(())?;
+                for &part in &terms.parts {
+                    run.parts[0] = self.builder.apply(Op::Add, &[run.parts[0], part]);
+                }
+                Some(self.of_run(ty, run))
+            }
             ("fshl", &[high, low, count]) => self.funnel_shift_lanes(Op::Rotl, ty, [high, low, count]),
             ("fshr", &[high, low, count]) => self.funnel_shift_lanes(Op::Rotr, ty, [high, low, count]),
             ("fptosi.sat", &[operand]) => self.saturate_lanes(Op::Ftosi, ty, operand),
