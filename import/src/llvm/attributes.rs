@@ -17,6 +17,8 @@ pub struct FunctionAttributes {
     pub inline: Inline,
     pub frame_pointer: FramePointer,
     pub forbids_tail_calls: bool,
+    /// Code built with `-O0` may count on its frames, and on its locals after a `longjmp`.
+    pub is_unoptimised: bool,
     /// A call of the C library must stay a call.
     pub is_not_builtin: bool,
     pub stack_protector: Option<StackProtector>,
@@ -70,6 +72,7 @@ impl FunctionAttributes {
             forbids_tail_calls: self.forbids_tail_calls || other.forbids_tail_calls,
             stack_protector: self.stack_protector.max(other.stack_protector),
             features: self.features.or(other.features),
+            is_unoptimised: self.is_unoptimised || other.is_unoptimised,
             is_not_builtin: self.is_not_builtin || other.is_not_builtin,
             refused: self.refused.or(other.refused),
             refused_in_calls: self.refused_in_calls.or(other.refused_in_calls),
@@ -96,7 +99,8 @@ impl FunctionAttributes {
             }
             b"sspreq" => self.stack_protector = Some(StackProtector::Always),
             b"nounwind" => self.never_unwinds = true,
-            b"noinline" | b"optnone" => self.inline = Inline::Never,
+            b"noinline" => self.inline = Inline::Never,
+            b"optnone" => (self.inline, self.is_unoptimised) = (Inline::Never, true),
             b"nobuiltin" => self.is_not_builtin = true,
             b"alwaysinline" => self.inline = Inline::Always,
             b"inlinehint" if self.inline == Inline::Auto => self.inline = Inline::Hint,

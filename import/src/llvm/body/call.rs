@@ -53,8 +53,13 @@ impl Body<'_, '_> {
         if inst.op == Op::Symbol {
             self.agree_with_callee(inst.get(), convention, &mut prototype)?;
         }
-        let keeps_frame =
-            tail == Tail::Never || tail != Tail::Must && self.definition.attributes.forbids_tail_calls;
+        let caller = &self.definition.attributes;
+        let keeps_frame = match tail {
+            Tail::Never => true,
+            Tail::Must => false,
+            Tail::May => caller.forbids_tail_calls,
+            _ => caller.forbids_tail_calls || caller.is_unoptimised,
+        };
         let linkage = if inst.op == Op::Symbol {
             self.unit.module[inst.get::<Symbol>()].linkage
         } else {

@@ -241,6 +241,9 @@ impl Body<'_, '_> {
     fn whole_intrinsic(&mut self, stem: &str, ty: Ty, args: &[Typed]) -> Option<Typed> {
         if let Some(operation) = stem.strip_suffix(".with.overflow") {
             let &[left, right] = args else { return None };
+            if self.types.wide_bits(left.ty).is_some() && left.ty == right.ty {
+                return self.wide_overflowing(operation, left, right);
+            }
             let lane = Some(self.types.lane(left.ty)).filter(|lane| lane.is_int() && left.ty == right.ty)?;
             let (mut results, mut overflows) = (Values::new(), Values::new());
             for (left, right) in self.lanes(left).into_iter().zip(self.lanes(right)) {

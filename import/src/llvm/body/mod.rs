@@ -133,6 +133,9 @@ pub(super) fn read<'a>(
     body.describe();
     body.blocks()?;
     let mut function = body.builder.finish()?;
+    if definition.attributes.is_unoptimised {
+        long_jump::keep_locals_in_memory(&mut function);
+    }
     body.lifetimes.share_slots(&unit.module, &mut function);
     Ok(function)
 }

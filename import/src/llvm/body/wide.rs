@@ -254,6 +254,32 @@ impl Body<'_, '_> {
         Some(self.join_words(ty, &words))
     }
 
+    /// Computes the exact result in twice the words, and asks whether cutting it short changes it.
+    pub(super) fn wide_overflowing(&mut self, operation: &str, left: Typed, right: Typed) -> Option<Typed> {
+        let sign = if operation.starts_with('s') { Sign::Signed } else { Sign::Unsigned };
+        let [a, b] = [left, right].map(|operand| self.doubled_words(operand, sign));
+        let exact = match operation {
+            "sadd" | "uadd" => self.carry_through(Op::Add, &a, &b),
+            "ssub" | "usub" => self.carry_through(Op::Sub, &a, &b),
+            "smul" | "umul" => self.multiply(&a, &b),
+            _ => return None,
+        };
+        let (result, mut overflows) = (self.join_words(left.ty, &exact), self.number(Ty::I1, 0));
+        for (kept, exact) in self.doubled_words(result, sign).into_iter().zip(exact) {
+            let differs = self.builder.icmp(IntCond::Ne, kept, exact);
+            overflows = self.builder.or(overflows, differs);
+        }
+        let (ty, mut parts) = (self.types.pair(left.ty, Ty::I1), self.values(result));
+        parts.push(overflows);
+        Some(self.assemble(ty, &parts))
+    }
+
+    fn doubled_words(&mut self, integer: Typed, sign: Sign) -> Values {
+        let mut words = self.words(integer, sign);
+        words.resize(2 * words.len(), self.filler(&words, sign));
+        words
+    }
+
     /// How many bits of its top word an integer does not use.
     fn spare_bits(&mut self, ty: Ty) -> Option<Value> {
         Some(self.number(Ty::I64, (self.width(ty)?.wrapping_neg() % WORD_BITS).into()))
