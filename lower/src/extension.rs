@@ -5,8 +5,8 @@ use nilas_ir::{Access, HandlerId, Op, Type, Value};
 use nilas_isa::{Extension, Location};
 use smallvec::SmallVec;
 
-/// The search gives up past this many values, or this many edges into one handler.
-const BUDGET: usize = 24;
+/// The search for zeros gives up past this many values, or this many edges into one handler.
+const ZEROS_BUDGET: usize = 24;
 
 /// What an ISA's rules leave above the type of a value, as far as one kind of extension goes.
 #[derive(Clone, Copy, Debug)]
@@ -20,22 +20,27 @@ pub enum UpperBits {
     },
 }
 
-type Web = SmallVec<[Value; BUDGET]>;
+/// The values that one may come from.
+struct Web {
+    values: SmallVec<[Value; ZEROS_BUDGET]>,
+    budget: usize,
+}
 
 #[inline]
 pub fn is_zero_extended<'a>(selector: &mut impl Select<'a>, value: Value) -> Option<()> {
-    is_extended(selector, value, Select::upper_bits)
+    is_extended(selector, value, ZEROS_BUDGET, Select::upper_bits)
 }
 
 /// If it is, every register that the value may come from is made to keep all its bits.
 pub fn is_extended<'a, Selector: Select<'a>>(
     selector: &mut Selector,
     value: Value,
+    budget: usize,
     upper_bits: impl Fn(&mut Selector, Value) -> UpperBits,
 ) -> Option<()> {
-    let mut web = Web::from_slice(&[value]);
+    let mut web = Web { values: SmallVec::from_slice(&[value]), budget };
     let mut next = 0;
-    while let Some(&value) = web.get(next) {
+    while let Some(&value) = web.values.get(next) {
         next += 1;
         let inst = &selector.function[value];
         match inst.op {
@@ -51,13 +56,13 @@ pub fn is_extended<'a, Selector: Select<'a>>(
             },
         }
     }
-    selector.tables.kept_whole.extend(web);
+    selector.tables.kept_whole.extend(web.values);
     Some(())
 }
 
 fn add(web: &mut Web, value: Value) -> Option<()> {
-    if !web.contains(&value) {
-        (web.len() < BUDGET).then(|| web.push(value))?;
+    if !web.values.contains(&value) {
+        (web.values.len() < web.budget).then(|| web.values.push(value))?;
     }
     Some(())
 }
@@ -66,7 +71,7 @@ impl Lowering<'_> {
     fn add_arguments(&self, web: &mut Web, param: Value) -> Option<()> {
         let (function, handler) = (self.function, self.tables.uses[param].handler);
         let predecessors = self.linear.cfg.predecessors(handler);
-        if predecessors.len() > BUDGET {
+        if predecessors.len() > web.budget {
             return None;
         }
         let index = self.tables.uses[param].epoch as usize;
@@ -121,6 +126,13 @@ impl Lowering<'_> {
     #[inline]
     pub fn extends_zeros(&self, value: Value) -> Option<()> {
         let usage = &self.tables.uses[value];
-        (usage.is_zero_extended && !usage.is_sign_extended).then_some(())
+        (usage.is_zero_extended && !usage.is_sign_extended && !usage.is_edge_argument).then_some(())
+    }
+
+    /// Whether its one user is sure to read none of the bits above it.
+    #[inline]
+    pub fn is_cut_short(&self, value: Value) -> Option<()> {
+        let user = self.function.insts.get(self.tables.uses[value].user)?;
+        matches!(user.op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Store).then_some(())
     }
 }

@@ -26,6 +26,8 @@ enum Chore {
     /// Measure nilas on real programs, or on inputs that grow
     #[command(subcommand)]
     Bench(bench::Bench),
+    /// List the operations of Mach that a target does not lower yet
+    Missing { target: String },
     /// Look for wrong code with generated programs
     #[command(disable_help_flag = true)]
     Fuzz {
@@ -48,6 +50,9 @@ fn main() -> Result<()> {
         Chore::CheckInstall => ship::install::check(),
         Chore::Page => check_page(),
         Chore::Bench(bench) => bench.run(),
+        Chore::Missing { target } => {
+            run(cargo().args(["run", "--quiet", "--package=nilas-filetests", "--bin=missing", "--", &target]))
+        }
         Chore::Fuzz { arguments } => run(cargo()
             .args(["run", "--profile=quick", "--package=nilas-filetests", "--bin=fuzz", "--"])
             .args(arguments)),

@@ -115,7 +115,7 @@ impl Layout {
             Parts::Apart => self.placed.partition_point(|placed| !placed.is_cold),
             Parts::Together | Parts::AllCold => self.placed.len(),
         };
-        if optimizes && parts != Parts::AllCold {
+        if optimizes && parts != Parts::AllCold && syntax.hot_align_log2() > syntax.instruction_align_log2() {
             self.align_loops(code);
         }
         if let Some(limits) = syntax.branch_limits() {

@@ -3,7 +3,7 @@
 //! Any offset may be asked for. One that the instruction cannot hold is added to the base first, in t1.
 
 use crate::Riscv64;
-use crate::immediates::{is_small, low_part, print_sum};
+use crate::immediates::{is_small, low_part, print_sum, two_addends};
 use crate::operands::Selector;
 use crate::regs::{FAR, name};
 use nilas_emit::{LinkedFrames, Place, Printer};
@@ -58,13 +58,14 @@ impl Access {
     }
 
     #[inline]
-    pub fn print_at(self, printer: &mut Printer, Place { mut base, offset }: Place) {
+    pub fn print_at(self, printer: &mut Printer, Place { mut base, mut offset }: Place) {
         if !is_small(offset) {
-            print_sum(&mut printer.text, FAR, base, offset - low_part(offset));
-            base = FAR;
+            let rest = two_addends(offset).map_or(low_part(offset), |(_, second)| second);
+            print_sum(&mut printer.text, FAR, base, offset - rest);
+            (base, offset) = (FAR, rest);
         }
         self.print_start(printer);
-        put!(printer.text, low_part(offset), '(', name(base), ")\n");
+        put!(printer.text, offset, '(', name(base), ")\n");
     }
 
     #[inline]

@@ -6,6 +6,8 @@ use nilas_lower::{Input, Lowering, Mem};
 
 /// A number that takes more instructions is loaded from memory.
 const MAX_NUMBER_COST: usize = 4;
+/// The search for extended signs may go far, since every comparison of `i32`s needs them.
+const SIGN_BUDGET: usize = 120;
 
 #[allow(warnings, clippy::all)]
 pub mod rules {
@@ -76,7 +78,7 @@ impl Selector<'_> {
 impl Selector<'_> {
     #[inline]
     fn is_sign_extended(&mut self, value: Value) -> Option<()> {
-        nilas_lower::is_extended(self, value, rules::constructor_sign_bits)
+        nilas_lower::is_extended(self, value, SIGN_BUDGET, rules::constructor_sign_bits)
     }
 
     #[inline]
