@@ -10,7 +10,7 @@ pub(crate) fn refused_feature(list: &str) -> Option<&str> {
         ["+retpoline", "+lvi-", "+harden-sls", "+reserve-", "+call-saved-", "+tpidr", "+fix-cortex-"];
     list.split(',').find(|&feature| FAMILIES.iter().any(|family| feature.starts_with(family))
         || matches!(feature, "+seses" | "+soft-float" | "+strict-align" | "+tagged-globals" | "-sse" | "-sse2"
-            | "-x87" | "-fp-armv8" | "-neon"))
+            | "-x87" | "-fp-armv8" | "-neon" | "-m" | "-a" | "-c"))
 }
 
 /// Fails if a list such as `+popcnt,-sse2` asks for something that nilas would not do.

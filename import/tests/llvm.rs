@@ -109,6 +109,7 @@ fn what_is_not_honoured_is_refused_by_name() {
         ("zero-call-used-regs", function(r#""zero-call-used-regs"="all""#)),
         ("stack-probe-size", function(r#""stack-probe-size"="1024""#)),
         ("+tpidr-el1", function(r#""target-features"="+neon,+tpidr-el1""#)),
+        ("-a", function(r#""target-features"="+m,-a""#)),
         ("!pcsections", function("!pcsections !0")),
         ("no_callee_saved_registers", r#"declare void @f() "no_callee_saved_registers""#.into()),
         (
@@ -121,4 +122,18 @@ fn what_is_not_honoured_is_refused_by_name() {
     ] {
         assert!(refusal(&text).ends_with(&format!("`{name}` is not supported")), "{text}");
     }
+}
+
+#[test]
+fn the_abi_that_a_module_names_decides_its_code_models() {
+    let module = |abi: &str, model: u8| {
+        let flags = format!(
+            "!0 = !{{i32 1, !\"Code Model\", i32 {model}}}\n!1 = !{{i32 1, !\"target-abi\", !\"{abi}\"}}"
+        );
+        format!("!llvm.module.flags = !{{!0, !1}}\n{flags}")
+    };
+    assert!(read(&module("lp64d", 3)).is_ok());
+    assert!(refusal(&module("lp64d", 4)).contains("code model"));
+    assert!(refusal(&module("lp64", 1)).contains("target-abi"));
+    assert!(refusal(&module("lp64d", 3).replace(", !1}", "}")).contains("code model"));
 }

@@ -27,7 +27,10 @@ const BODIES: [(&str, &str); 19] = [
     ("jump", "jump next(%a)\nnext(%b: TYPE):\nreturn %b"),
     ("branch", "%c = icmp.eq %n, 0\nbranch %c, one, two\none:\nreturn %a\ntwo:\nreturn 1"),
     ("switch", "switch %n { 0, 2, 4, 6 => one, 1, 5 => two, 3, 7 => three, else => four }\nENDS"),
-    ("jump_indirect", "store %p, label(0)\njump_indirect %p { 0 => one, 1 => two, 2 => three, 3 => four }\nENDS"),
+    (
+        "jump_indirect",
+        "store %p, label(0)\njump_indirect %p { 0 => one, 1 => two, 2 => three, 3 => four }\nENDS",
+    ),
     ("shuffle", "%r = shuffle %a, %a, i32x4 [3, 4, 1, 0]\nreturn %r"),
     ("throw_jump", "throw_jump %p, %n"),
     ("trap", "trap"),
@@ -91,7 +94,8 @@ fn table_probe(op: Op, name: &str, ty: Type, stated: Option<Type>) -> Probe {
         Class::IntVector if op == Op::Blend => Type::I32X4,
         _ => ty,
     };
-    let params: String = info.operands.iter().zip(0..).map(|(class, n)| format!("%a{n}: {}, ", type_of(class))).collect();
+    let params: String =
+        info.operands.iter().zip(0..).map(|(class, n)| format!("%a{n}: {}, ", type_of(class))).collect();
     let mut operands: Vec<_> = (0..info.operands.len()).map(|n| format!("%a{n}")).collect();
     operands.extend((info.attribute == Attribute::Number).then(|| "1".into()));
     let suffix = stated.map(|ty| format!(".{ty}")).unwrap_or_default();
@@ -118,7 +122,8 @@ fn probes() -> Vec<Probe> {
             probes.extend(all.filter(|probe| seen.insert(probe.text.clone())));
         }
     }
-    let is_valid = |text: &str| nilas::read(text, Language::Mach).and_then(|it| nilas_ir::verify(&it)).is_ok();
+    let is_valid =
+        |text: &str| nilas::read(text, Language::Mach).and_then(|it| nilas_ir::verify(&it)).is_ok();
     probes.into_par_iter().filter(|probe| is_valid(&probe.text)).collect()
 }
 
@@ -151,9 +156,11 @@ mod tests {
     #[test]
     fn every_operation_is_probed_and_no_target_lacks_one() {
         let probes = probes();
-        let is_probed = |name: &str| probes.iter().any(|it| it.name == name || it.name.starts_with(&format!("{name}.")));
+        let is_probed =
+            |name: &str| probes.iter().any(|it| it.name == name || it.name.starts_with(&format!("{name}.")));
         let names = Op::iter().filter(|op| !op.is_constant()).map(|op| op.info().name);
-        let unprobed: Vec<_> = names.chain(BODIES.map(|(name, _)| name)).filter(|name| !is_probed(name)).collect();
+        let unprobed: Vec<_> =
+            names.chain(BODIES.map(|(name, _)| name)).filter(|name| !is_probed(name)).collect();
         // No rule of an ISA ever sees these.
         let shared = "param alias get set get_pinned set_pinned va_struct result type_id arrive record tag field \
                       unwinds unreachable";

@@ -108,16 +108,20 @@ impl<'a> Unit<'a> {
             return refuse(position, format_args!("`!{name}`"));
         }
         if name == Name::Text("llvm.module.flags") {
-            for element in Elements::at(*cursor) {
-                if let Element::Node(flag) = element {
-                    self.module_flag(flag)?;
-                }
-            }
+            let flags = || {
+                Elements::at(*cursor)
+                    .filter_map(|it| if let Element::Node(flag) = it { Some(flag) } else { None })
+            };
+            let is_abi =
+                |flag| matches!(self.metadata.elements(flag).nth(1), Some(Element::Text("target-abi")));
+            // Under the one ABI that a module may name, the medium model is what reaches relative to the code.
+            let code_models = if flags().any(is_abi) { &[0, 1, 3][..] } else { &[0, 1] };
+            flags().try_for_each(|flag| self.module_flag(flag, code_models))?;
         }
         cursor.skip_metadata()
     }
 
-    fn module_flag(&mut self, flag: Name<'a>) -> Result<()> {
+    fn module_flag(&mut self, flag: Name<'a>, code_models: &[u64]) -> Result<()> {
         let mut elements = self.metadata.elements(flag).skip(1);
         let Some(Element::Text(key)) = elements.next() else { return Ok(()) };
         let given = elements.next();
@@ -130,7 +134,9 @@ impl<'a> Unit<'a> {
             "target-abi" if !matches!(given, Some(Element::Text("lp64d"))) => {
                 return refuse(position, "a `target-abi` other than `lp64d`");
             }
-            "Code Model" if value > 1 => return refuse(position, "a code model other than the small one"),
+            "Code Model" if !code_models.contains(&value) => {
+                return refuse(position, "a code model other than the small one");
+            }
             _ if value > 0 && is_refused_flag(key) || key.starts_with("stack-protector-guard") => {
                 return refuse(position, format_args!("the module flag `{key}`"));
             }

@@ -61,9 +61,9 @@ impl Syntax for Riscv64 {
         put!(printer.text, "\tjump ", target, ", t1\n");
     }
 
-    /// Makes `la` load from the GOT.
+    /// Makes `la` load from the GOT, and has even a bare `as` compress.
     fn preamble(&self) -> &'static str {
-        "\t.option pic\n"
+        "\t.option pic\n\t.option rvc\n"
     }
 
     fn is_relaxed_by_linker(&self) -> bool {
