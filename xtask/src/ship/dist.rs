@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use nilas_toolchain::{Tool, root, work_folder};
 use object::{Object, ObjectSection};
 use serde::Deserialize;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -40,6 +41,7 @@ pub fn make() -> Result<()> {
             copy_package_licences(package, &licences)?;
         }
     }
+    fs::write(licences.join("CRATES"), list_crates()?)?;
     copy_runtime_licences(&licences)?;
     OWN_FILES.iter().try_for_each(|file| copy_into(&folder, &root().join(file)))?;
     try_commands(&commands)?;
@@ -86,6 +88,16 @@ fn copy_package_licences(package: &Path, licences: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A line for each that names its licence, since some packages hold no text of theirs.
+fn list_crates() -> Result<String> {
+    let tree = Tool::new(crate::cargo().get_program()).args(["tree", "--package=nilas", "--edges=normal"]);
+    let tree = tree.args(["--prefix=none", "--format={p}: {l}"]).in_folder(root()).run()?;
+    let tree = String::from_utf8(tree)?;
+    let others =
+        tree.split_inclusive('\n').filter(|line| !line.starts_with("nilas") && !line.contains("(*)"));
+    Ok(others.collect::<BTreeSet<_>>().into_iter().collect())
 }
 
 fn copy_runtime_licences(licences: &Path) -> Result<()> {
