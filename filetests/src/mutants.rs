@@ -12,7 +12,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
 /// A longer filetest is too slow to be a sample.
-pub const MAX_BYTES: usize = 6000;
+const MAX_BYTES: usize = 6000;
 /// How many mutants one seed makes of each sample.
 const MUTANTS: usize = 6;
 #[rustfmt::skip]

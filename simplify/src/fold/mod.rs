@@ -363,8 +363,8 @@ impl Folder<'_> {
                 [1, 2].map(|arm| self.emit(Inst::new(inst.op, inst.ty, &[record.args[arm]]).with(member)));
             return Some(self.choose(record.args[0], arms[0], arms[1]));
         }
-        let built = record.get::<Member>();
-        (record.op == Op::Record && built.record == member.record).then(|| match inst.op {
+        let built = (record.op == Op::Record).then(|| record.get::<Member>())?;
+        (built.record == member.record).then(|| match inst.op {
             Op::Tag => self.unit.f.int(inst.ty, built.variant.into()),
             _ if built.variant == member.variant => {
                 self.unit.f.operands(inst.args[0])[usize::from(member.field)]
