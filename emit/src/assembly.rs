@@ -60,7 +60,7 @@ impl<'a> Assembly<'a> {
     ) -> Result<Assembly<'a>> {
         let format = syntax.object_format();
         let (names, directives) = (Names::new(module, format)?, format.directives(module)?);
-        let unit = crate::dwarf::Unit::new(module);
+        let unit = crate::dwarf::Unit::new(module, format);
         Ok(Assembly {
             module,
             machine,

@@ -36,8 +36,8 @@ impl ObjectFormat {
         self == ObjectFormat::Elf
     }
 
-    /// Whether a label in a debug section stands for its offset there.
-    pub(crate) fn relocates_debug_offsets(self) -> bool {
+    /// If not, dsymutil does, and a label in a debug section does not stand for its offset there.
+    pub(crate) fn links_debug_sections(self) -> bool {
         self == ObjectFormat::Elf
     }
 

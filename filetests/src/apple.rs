@@ -6,6 +6,7 @@ use crate::file::{RUN_LEVELS, TestFile};
 use anyhow::{Context, Result};
 use nilas_toolchain::{APPLE, Tool, Toolchain};
 use std::fs;
+use std::path::Path;
 
 const ARCH: &str = "aarch64";
 
@@ -28,23 +29,32 @@ impl TestFile {
     }
 
     pub fn check_on_apple(&self) -> Result<()> {
-        let toolchain = Toolchain::new(APPLE);
         for (source, level) in self.sources(APPLE, &RUN_LEVELS)?.iter().cycle().zip(RUN_LEVELS) {
             let build = Build { arch: APPLE.into(), level, extras: Default::default() };
-            let [assembly, object, library] =
-                ["s", "o", "dylib"].map(|extension| self.folder.join(format!("debug-O{level}.{extension}")));
+            let assembly = self.folder.join(format!("debug-O{level}.s"));
             fs::write(&assembly, source.compile_for_debugger(&build)?)?;
-            let mut steps = vec![
-                toolchain.gcc().arg("-c").arg(&assembly).writing(&object),
-                Tool::llvm("llvm-dwarfdump").args(["--verify", "--quiet"]).arg(&object),
-            ];
-            // What has a peer needs it to link, and is linked with it to run.
-            steps.extend(
-                (self.peer.is_none() || self.directives.needs_linux)
-                    .then(|| toolchain.gcc().arg("-shared").arg(&object).writing(&library)),
-            );
-            steps.iter().try_for_each(Tool::run_silently).with_context(|| source.command(&build) + " -g")?;
+            self.check_object(&assembly).with_context(|| source.command(&build) + " -g")?;
         }
         if self.directives.needs_linux { Ok(()) } else { crate::run::check(self) }
+    }
+
+    /// Assembles and links, and verifies the debug information before and after.
+    fn check_object(&self, assembly: &Path) -> Result<()> {
+        let [object, library, bundle] =
+            ["o", "dylib", "dSYM"].map(|extension| assembly.with_extension(extension));
+        let (clang, verify) =
+            (Toolchain::new(APPLE).gcc(), Tool::llvm("llvm-dwarfdump").args(["--verify", "--quiet"]));
+        clang.clone().arg("-c").arg(assembly).writing(&object).run_silently()?;
+        verify.clone().arg(&object).run_silently()?;
+        // What has a peer may need it to link, and is linked with it to run.
+        if self.peer.is_some() && !self.directives.needs_linux {
+            return Ok(());
+        }
+        clang.arg("-shared").arg(&object).writing(&library).run_silently()?;
+        if self.directives.tests.iter().any(|test| matches!(test.kind, Kind::Debug(_))) {
+            Tool::llvm("dsymutil").arg(&library).writing(&bundle).run_silently()?;
+            verify.arg(&bundle).run_silently()?;
+        }
+        Ok(())
     }
 }

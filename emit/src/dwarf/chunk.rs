@@ -228,7 +228,7 @@ impl Chunk {
             done = at as usize;
             match hole {
                 Hole::Define(target) => put!(*text, label(target), ":\n"),
-                Hole::Offset(_, target) if assembly.format.relocates_debug_offsets() => {
+                Hole::Offset(_, target) if assembly.format.links_debug_sections() => {
                     put!(*text, "\t.long ", label(target), '\n')
                 }
                 Hole::Offset(section, target) => {

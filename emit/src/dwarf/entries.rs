@@ -4,6 +4,7 @@
 //! for every module, and threads need not agree on anything.
 
 use super::chunk::{Chunk, Edge, Hole, Target};
+use crate::ObjectFormat;
 use gimli::constants::*;
 use nilas_ir::debug::Line;
 
@@ -117,6 +118,12 @@ shapes! {
     Dimension DW_TAG_subrange_type '-' { DW_AT_count DW_FORM_udata '?' }
     Enumerator DW_TAG_enumerator '-' { DW_AT_name DW_FORM_string, DW_AT_const_value DW_FORM_sdata }
     ParameterType DW_TAG_formal_parameter '-' { DW_AT_type DW_FORM_ref4 }
+    // It always has children, and comes last so that other formats can leave it out.
+    RelinkedUnit DW_TAG_compile_unit '+' {
+        DW_AT_producer DW_FORM_string, DW_AT_language DW_FORM_udata, DW_AT_name DW_FORM_string,
+        DW_AT_comp_dir DW_FORM_string '?', DW_AT_stmt_list DW_FORM_sec_offset, DW_AT_low_pc DW_FORM_addr,
+        DW_AT_ranges DW_FORM_sec_offset, DW_AT_addr_base DW_FORM_sec_offset
+    }
 }
 
 /// By shape: the code of the abbreviation with none of the optional attributes.
@@ -204,9 +211,10 @@ impl<'a> Attr<'a> {
 }
 
 /// The contents of `.debug_abbrev`.
-pub fn abbreviations() -> Chunk {
+pub fn abbreviations(format: ObjectFormat) -> Chunk {
+    let count = if format.links_debug_sections() { Shape::RelinkedUnit as usize } else { ROWS.len() };
     let mut table = Chunk::default();
-    for (row, first_code) in ROWS.iter().zip(FIRST_CODES) {
+    for (row, first_code) in ROWS[..count].iter().zip(FIRST_CODES) {
         for choice in 0..row.choices() {
             table.unsigned((first_code + choice).into());
             table.unsigned(row.tag.0.into());

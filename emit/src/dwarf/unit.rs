@@ -4,7 +4,7 @@ use super::chunk::DebugSection::{self, Abbreviations, Info, Lines, LocationLists
 use super::chunk::{Chunk, Edge, Hole, InDebug, Target, UNIT, code_label};
 use super::entries::{Attr, Shape, abbreviations};
 use super::types::{Types, open_modules};
-use crate::Assembly;
+use crate::{Assembly, ObjectFormat};
 use cranelift_entity::SecondaryMap;
 use gimli::constants::*;
 use nilas_ir::debug::{FileId, Language, ProvenanceId, ScopeId, ScopeKind, Source};
@@ -17,6 +17,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const PRODUCER: &str = concat!("nilas ", env!("CARGO_PKG_VERSION"));
 const VERSION: [u8; 2] = 5u16.to_le_bytes();
 const ADDRESS_BYTES: u8 = 8;
+/// The header of an empty `.debug_addr`. dsymutil moves the lists' addresses into that table, and points
+/// the unit to it only if the unit pointed to one before.
+const NO_ADDRESSES: [u8; 8] = [4, 0, 0, 0, VERSION[0], VERSION[1], ADDRESS_BYTES, 0];
 const ABBREVIATIONS: Target = Target::Named("abbreviations");
 const LINES: Target = Target::Named("lines");
 const RANGES: Target = Target::Named("ranges");
@@ -54,9 +57,9 @@ pub fn abstract_entry(scope: ScopeId) -> Target {
 
 impl Unit {
     /// None if the module has no debug information.
-    pub fn new(module: &Module) -> Option<Unit> {
+    pub fn new(module: &Module, format: ObjectFormat) -> Option<Unit> {
         let source = &module.source;
-        let head = head(source)?;
+        let head = head(source, format)?;
         let mut variables = SecondaryMap::<ScopeId, Vec<_>>::new();
         for (id, variable) in &source.variables {
             variable.scope.inspect(|&scope| variables[scope].push(id));
@@ -97,11 +100,13 @@ impl Unit {
             return;
         }
         let label = |target| label(assembly, target);
-        if !assembly.format.relocates_debug_offsets() {
+        if !assembly.format.links_debug_sections() {
             for section in [Info, Abbreviations, Lines, LocationLists, RangeLists] {
                 enter(assembly, text, section);
                 put!(*text, label(section.start()), ":\n");
             }
+            assembly.directives.enter_debug(text, "addr");
+            crate::data::string(text, &NO_ADDRESSES);
         }
         let mut lists = Chunk { bytes: VERSION.to_vec(), ..Chunk::default() };
         lists.bytes.extend([ADDRESS_BYTES, 0, 0, 0, 0, 0]);
@@ -146,7 +151,7 @@ impl Unit {
             enter(assembly, text, section);
             put!(*text, label(start), ":\n");
         }
-        print(&abbreviations(), assembly, text);
+        print(&abbreviations(assembly.format), assembly, text);
     }
 
     fn last_entries(&self, assembly: &Assembly, mentions: &Mentions) -> Chunk {
@@ -222,7 +227,7 @@ impl Unit {
     }
 }
 
-fn head(source: &Source) -> Option<Chunk> {
+fn head(source: &Source, format: ObjectFormat) -> Option<Chunk> {
     let file = source.files.values().next()?;
     let language = match source.language {
         Language::C => DW_LANG_C11,
@@ -233,10 +238,13 @@ fn head(source: &Source) -> Option<Chunk> {
     head.hole(Hole::Offset(Abbreviations, ABBREVIATIONS));
     let [lines, ranges] = [Hole::Offset(Lines, LINES), Hole::Offset(RangeLists, RANGES)].map(Attr::Hole);
     let (producer, language) = (Attr::Text(PRODUCER), Attr::Unsigned(language.0.into()));
-    head.entry(
-        Shape::Unit,
-        &[producer, language, Attr::Text(&file.path), Attr::name(&file.directory), lines, Attr::Null, ranges],
-    );
+    let values =
+        [producer, language, Attr::Text(&file.path), Attr::name(&file.directory), lines, Attr::Null, ranges];
+    if format.links_debug_sections() {
+        head.entry(Shape::Unit, &values);
+    } else {
+        head.entry(Shape::RelinkedUnit, &[&values[..], &[Attr::Entry(NO_ADDRESSES.len() as u32)]].concat());
+    }
     Some(head)
 }
 

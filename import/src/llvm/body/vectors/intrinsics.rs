@@ -56,15 +56,8 @@ impl Body<'_, '_> {
                 let product = self.lanewise(Op::Fmul, ty, &[left, right])?;
                 self.lanewise(Op::Fadd, ty, &[product, addend])
             }
-            // Only the sum of all lanes is defined, so any lane may take any term.
             ("vector.partial.reduce.add", &[sums, terms]) if sums.ty == ty && !self.is_mask(ty) => {
-                let (mut run, terms) = (self.run(sums)?, self.run(terms)?);
-                let is_whole = |count| count % run.ty.lane_count() == 0;
-                (run.ty == terms.ty && is_whole(run.count) && is_whole(terms.count)).then_some(())?;
-                for &part in &terms.parts {
-                    run.parts[0] = self.builder.apply(Op::Add, &[run.parts[0], part]);
-                }
-                Some(self.of_run(ty, run))
+                self.add_anywhere(sums, terms)
             }
             ("fshl", &[high, low, count]) => self.funnel_shift_lanes(Op::Rotl, ty, [high, low, count]),
             ("fshr", &[high, low, count]) => self.funnel_shift_lanes(Op::Rotr, ty, [high, low, count]),
@@ -138,6 +131,20 @@ impl Body<'_, '_> {
             builder.or(kept, crossed)
         });
         Some(self.of_run(ty, result))
+    }
+
+    /// Only the sum of all the result's lanes is defined, so any lane may take any term.
+    fn add_anywhere(&mut self, sums: Typed, terms: Typed) -> Option<Typed> {
+        let (mut run, added) = (self.run(sums)?, self.run(terms).filter(|added| added.ty.lane().is_int())?);
+        (self.types.lane(sums.ty) == self.types.lane(terms.ty)).then_some(())?;
+        if [run.count, added.count].iter().all(|count| count % run.ty.lane_count() == 0) {
+            run.parts[0] =
+                added.parts.iter().fold(run.parts[0], |sum, &part| self.builder.apply(Op::Add, &[sum, part]));
+            return Some(self.of_run(sums.ty, run));
+        }
+        let (total, mut lanes) = (self.reduce_run("add", terms)?, self.lanes(sums));
+        lanes[0] = self.builder.add(lanes[0], total);
+        Some(self.of_lanes(sums.ty, &lanes))
     }
 
     /// Combines integer lanes, which may be done in any order.
