@@ -7,6 +7,7 @@
 use crate::uses::Uses;
 use crate::{InstructionSet, Mem};
 use cranelift_entity::EntityRef;
+use nilas_ir::analysis::refill;
 use nilas_ir::{Error, Function, Linear, Module, Op, Result, Signature, Symbol, Type, Value};
 use nilas_isa::{
     Assignment, Code, Convention, FrameSlotId, MachineInst, Opcode, Operand, Origin, PoolEntry, PoolId,
@@ -100,10 +101,8 @@ impl Tables {
     }
 
     pub fn reset(&mut self, function: &Function) {
-        self.states.clear();
-        self.states.resize(function.insts.len(), State::Unwanted);
-        self.slots.clear();
-        self.slots.resize(function.slots.len(), None);
+        refill(&mut self.states, function.insts.len(), State::Unwanted);
+        refill(&mut self.slots, function.slots.len(), None);
         self.wanted_constants.clear();
         self.kept_whole.clear();
         self.constant_insts.clear();

@@ -3,6 +3,7 @@
 //! Uses by dead instructions do not count.
 
 use cranelift_entity::EntityRef;
+use nilas_ir::analysis::refill;
 use nilas_ir::{Error, Function, HandlerId, Linear, Op, Result, Type, Value};
 
 #[derive(Default)]
@@ -41,8 +42,7 @@ const UNUSED: Usage = Usage {
 
 impl Uses {
     pub fn compute(&mut self, module: &nilas_ir::Module, function: &Function, linear: &Linear) -> Result<()> {
-        self.values.clear();
-        self.values.resize(function.insts.len(), UNUSED);
+        refill(&mut self.values, function.insts.len(), UNUSED);
         self.has_call_that_returns_twice = false;
         let mut epoch = 0;
         for &handler in linear.order().iter().rev() {

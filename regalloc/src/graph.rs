@@ -49,8 +49,7 @@ impl Graph {
     }
 
     pub fn find_incoming(&mut self, code: &Code) {
-        self.incoming_spans.clear();
-        self.incoming_spans.resize(code.blocks.len(), Span::default());
+        crate::refill(&mut self.incoming_spans, code.blocks.len(), Span::default());
         for edge in &code.edges {
             self.incoming_spans[edge.target.index()].end += 1;
         }
@@ -60,8 +59,7 @@ impl Graph {
             *span = Span { start: total, end: total };
             total += count;
         }
-        self.incoming.clear();
-        self.incoming.resize(total as usize, Incoming { from: BlockId::ENTRY, edge: 0 });
+        crate::refill(&mut self.incoming, total as usize, Incoming { from: BlockId::ENTRY, edge: 0 });
         for (from, block) in &code.blocks {
             for edge in block.edges.start..block.edges.end {
                 let span = &mut self.incoming_spans[code.edges[edge as usize].target.index()];

@@ -24,6 +24,7 @@ pub use frame::lay_out_frame;
 pub use roots::drop_root_marks;
 
 use nilas_ir::Position;
+use nilas_ir::analysis::refill;
 use nilas_isa::{Block, Code, Machine, Reg, RegClass, RegSet, RegisterFile, VRegInfo};
 
 /// What the room for an instruction costs, as so many runs of it for each call of the function.
@@ -174,9 +175,4 @@ fn inst_cost(block: &Block) -> f32 {
 #[inline]
 fn rank(weight: f32, id: u32) -> u64 {
     u64::from(weight.to_bits()) << 32 | u64::from(id)
-}
-
-fn refill<T: Clone>(table: &mut Vec<T>, length: usize, value: T) {
-    table.clear();
-    table.resize(length, value);
 }

@@ -23,7 +23,8 @@ pub use loops::{LoopId, Loops};
 /// Stands for an index that is absent.
 const NONE: u32 = u32::MAX;
 
-fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
+/// Makes a table hold so many of one value, in the memory that it has.
+pub fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
     table.clear();
     table.resize(len, value);
 }
