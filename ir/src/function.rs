@@ -308,35 +308,57 @@ impl Function {
     /// Rewrites every use of an alias, and takes the aliases out of the bodies.
     pub fn resolve_aliases(&mut self) {
         for handler in self.handlers.keys() {
-            let mut kept = 0;
-            for index in 0..self.body(handler).len() {
-                let value = self.body(handler)[index];
-                if self.insts[value].op != Op::Alias {
-                    self.resolve_operands(value);
-                    self.handlers[handler].body.as_mut_slice(&mut self.lists)[kept] = value;
-                    kept += 1;
-                }
+            if self.body(handler).iter().any(|&value| self.involves_alias(value)) {
+                self.resolve_body(handler);
             }
-            self.handlers[handler].body.truncate(kept, &mut self.lists);
             for edge in 0..self.handlers[handler].edges.len() {
                 self.resolve_list(self.handlers[handler].edges[edge].args);
             }
         }
     }
 
-    /// Rewrites one instruction's uses of aliases.
     #[inline]
+    fn involves_alias(&self, value: Value) -> bool {
+        let is_alias = |&value: &Value| self.insts.get(value).is_some_and(|inst| inst.op == Op::Alias);
+        is_alias(&value) || self.operands(value).iter().any(is_alias)
+    }
+
+    fn resolve_body(&mut self, handler: HandlerId) {
+        let (mut body, mut kept) = (self.handlers[handler].body, 0);
+        for index in 0..body.len(&self.lists) {
+            let value = body.as_slice(&self.lists)[index];
+            if self.insts[value].op != Op::Alias {
+                self.resolve_operands(value);
+                body.as_mut_slice(&mut self.lists)[kept] = value;
+                kept += 1;
+            }
+        }
+        self.handlers[handler].body.truncate(kept, &mut self.lists);
+    }
+
+    /// Rewrites one instruction's uses of aliases.
+    #[inline(always)]
     pub fn resolve_operands(&mut self, value: Value) {
-        let Inst { op, args, list, .. } = self.insts[value];
-        for (index, &arg) in args[..op.info().operands.len()].iter().enumerate() {
-            self.insts[value].args[index] = self.resolve(arg);
+        let Inst { args, list, .. } = self.insts[value];
+        for (index, arg) in args.into_iter().take_while(|&arg| arg != Value::NONE).enumerate() {
+            if self.insts[arg].op == Op::Alias {
+                self.insts[value].args[index] = self.resolve(arg);
+            }
         }
         self.resolve_list(list);
     }
 
     /// Rewrites one list's uses of aliases.
     #[inline]
-    pub fn resolve_list(&mut self, mut list: ValueList) {
+    pub fn resolve_list(&mut self, list: ValueList) {
+        if !list.is_empty()
+            && list.as_slice(&self.lists).iter().any(|&value| self.insts[value].op == Op::Alias)
+        {
+            self.resolve_each(list);
+        }
+    }
+
+    fn resolve_each(&mut self, mut list: ValueList) {
         for index in 0..list.len(&self.lists) {
             let resolved = self.resolve(list.as_slice(&self.lists)[index]);
             list.as_mut_slice(&mut self.lists)[index] = resolved;

@@ -99,6 +99,9 @@ impl Duplicator {
     pub fn finish(&mut self, unit: &mut Unit) {
         let f = &mut *unit.f;
         for handler in f.handlers.keys() {
+            if !self.uses_copied(f, handler) {
+                continue;
+            }
             edit::map_uses(f, handler, |f, value| self.read(f, value, handler));
             if !self.reads.is_empty() {
                 edit::insert(f, handler, 0, &self.reads);
@@ -121,13 +124,20 @@ impl Duplicator {
     }
 
     #[inline]
+    fn uses_copied(&self, f: &Function, handler: HandlerId) -> bool {
+        let is_copied = |&value: &Value| self.is_copied_elsewhere(value, handler);
+        f.body(handler).iter().any(|&value| f.operands(value).iter().any(is_copied))
+            || f[handler].edges.iter().any(|edge| f.edge_args(edge).iter().any(is_copied))
+    }
+
+    #[inline]
+    fn is_copied_elsewhere(&self, value: Value, handler: HandlerId) -> bool {
+        self.originals[value].home.expand().is_some_and(|home| home != handler)
+    }
+
+    #[inline]
     fn read(&mut self, f: &mut Function, value: Value, handler: HandlerId) -> Value {
-        if self
-            .originals
-            .get(value)
-            .and_then(|original| original.home.expand())
-            .is_none_or(|home| home == handler)
-        {
+        if !self.is_copied_elsewhere(value, handler) {
             return value;
         }
         let (original, ty) = (&mut self.originals[value], f[value].ty);

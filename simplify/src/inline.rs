@@ -4,7 +4,7 @@
 //! callee is small, given the constant arguments, or has no other caller.
 
 use crate::edit::{self, Copier};
-use crate::summary::{CALL_COST, Inlining};
+use crate::summary::{self, CALL_COST, Inlining};
 use crate::unit::{Unit, direct_callee};
 use nilas_ir::{
     Access, CallId, Edge, Function, HandlerId, Inline, Inst, Op, Passing, Slot, Symbol, Type, Value,
@@ -15,8 +15,9 @@ use smallvec::SmallVec;
 const SMALL: u32 = 50;
 const SMALL_IN_LOOP: u32 = 80;
 const HINTED: u32 = 80;
-
+/// The same for a callee's only call, in a loop and elsewhere.
 pub const ONLY_CALLED_ONCE: u32 = 3000;
+const RUN_ONCE: u32 = 300;
 /// What a pointer to a slot saves, as the slot may then be promoted.
 const SLOT_ARGUMENT: u32 = 10;
 /// A caller grows by at most this much, plus twice its size.
@@ -47,6 +48,12 @@ struct Site {
     callee: Symbol,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Round {
+    First,
+    Later,
+}
+
 impl Inliner {
     /// Starts on a function of this size.
     pub fn reset(&mut self, size: usize) {
@@ -62,8 +69,8 @@ impl Inliner {
         unit.need_coldness();
         let mut sites = std::mem::take(&mut self.sites);
         // A call that came with an inlined body has other copies.
-        let is_first_round = self.growth == 0;
-        sites.retain(|site| self.accepts(unit, site, is_first_round.then_some(ONLY_CALLED_ONCE)));
+        let round = if self.growth == 0 { Round::First } else { Round::Later };
+        sites.retain(|site| self.accepts(unit, site, round));
         // From the last, so that each split moves only the instructions up to the next call.
         for site in sites.iter().rev() {
             self.inline(unit, site);
@@ -86,7 +93,7 @@ impl Inliner {
             for (index, &value) in f.body(handler).iter().enumerate() {
                 if f[value].op == Op::Call
                     && let Some(callee) = direct_callee(f, value)
-                    && unit.summaries[callee].inlining.is_some()
+                    && may_be_accepted(unit, value, callee)
                 {
                     self.sites.push(Site { handler, index, callee });
                 }
@@ -94,7 +101,7 @@ impl Inliner {
         }
     }
 
-    fn accepts(&mut self, unit: &mut Unit, site: &Site, once_limit: Option<u32>) -> bool {
+    fn accepts(&mut self, unit: &mut Unit, site: &Site, round: Round) -> bool {
         let (f, summary) = (&*unit.f, &unit.summaries[site.callee]);
         let call = f.body(site.handler)[site.index];
         let call_site = &f.calls[f[call].get::<CallId>()];
@@ -106,16 +113,16 @@ impl Inliner {
             return false;
         };
         let is_cold = unit.graph.coldness.is_cold(site.handler) || unit.module.call_effects(f, call).is_cold;
+        let is_only_call = summary.has_one_caller && round == Round::First;
+        let is_in_loop = unit.graph.loops.innermost(site.handler).is_some();
         let limit = match if call_site.inline == Inline::Auto { callee.inline } else { call_site.inline } {
             Inline::Always if body.depth < MAX_FORCED_DEPTH => None,
             Inline::Always | Inline::Never => return false,
             _ if is_cold || body.depth >= MAX_DEPTH || body.frame_bytes > MAX_FRAME_BYTES => return false,
-            _ if summary.has_one_caller && once_limit.is_some() => once_limit,
-
+            _ if is_only_call && is_in_loop => Some(ONLY_CALLED_ONCE),
+            _ if is_only_call => Some(RUN_ONCE),
             Inline::Hint => Some(HINTED),
-            _ if once_limit.is_some() && unit.graph.loops.innermost(site.handler).is_some() => {
-                Some(SMALL_IN_LOOP)
-            }
+            _ if round == Round::First && is_in_loop => Some(SMALL_IN_LOOP),
             _ => Some(SMALL),
         };
         let room = if limit.is_some() { self.budget } else { MAX_GROWTH };
@@ -174,6 +181,17 @@ impl Inliner {
         }
         replace_results(f, rest, &results);
     }
+}
+
+/// What can be told without the graph's analyses.
+fn may_be_accepted(unit: &Unit, call: Value, callee: Symbol) -> bool {
+    let summary = &unit.summaries[callee];
+    summary.inlining.as_ref().is_some_and(|body| {
+        summary.has_one_caller
+            || body.size <= SMALL_IN_LOOP.max(HINTED).saturating_add(savings(unit.f, call, body))
+            || unit.f.calls[unit.f[call].get::<CallId>()].inline == Inline::Always
+            || summary::is_forced(unit.module, callee)
+    })
 }
 
 fn savings(f: &Function, call: Value, body: &Inlining) -> u32 {

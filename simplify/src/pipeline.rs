@@ -12,7 +12,7 @@ use crate::inline::{self, Inliner};
 use crate::promote::Promote;
 use crate::references::{named_symbol, unwinding_symbols};
 use crate::sink::Sinker;
-use crate::summary::{self, Summaries, Summary};
+use crate::summary::{self, Summaries, Summary, is_forced};
 use crate::sweep::Sweep;
 use crate::switch::Switcher;
 use crate::thread::Threader;
@@ -26,6 +26,10 @@ use nilas_ir::{Effects, Function, Inline, Module, Symbol};
 /// How often the passes that feed each other take their turns, and how often one follows itself.
 const MAX_ROUNDS: usize = 8;
 const MAX_REPEATS: usize = 3;
+/// Another round is not worth its time after fewer changes than one for so many handlers.
+const HANDLERS_PER_CHANGE: usize = 16;
+/// A larger function is seldom copied, so its branches can wait until inlining is over.
+const MAX_EARLY_SHAPED_SIZE: usize = 150;
 /// No constant arguments shrink a larger function enough to be inlined.
 const MAX_INLINED_SIZE: u32 = 400;
 /// At the cheap level, what is inlined unasked is hardly larger than its call.
@@ -167,12 +171,15 @@ impl Scratch {
             Recipe::Early(options) if !unit.is_raw && !is_forced(module, job.symbol) && glance::run(unit) => {
                 let mut run = Run { passes, unit, options };
                 run.run(Pass::Tail);
-                if run.repeat(Pass::Version, 1) {
+                if run.run_and_sweep(Pass::Version) {
                     settle_phantoms(unit.f, 0);
                 }
                 return;
             }
-            Recipe::Early(options) => Run { passes, unit, options }.early(),
+            Recipe::Early(options) => {
+                let is_copied = job.is_referenced && !job.summary.has_one_caller;
+                Run { passes, unit, options }.early(if is_copied { Shaping::IfSmall } else { Shaping::Late });
+            }
             Recipe::Late(options) => {
                 Run { passes, unit, options }.late();
                 return settle_phantoms(unit.f, 0);
@@ -195,15 +202,11 @@ impl Scratch {
         }
         settle_phantoms(unit.f, job.summary.unused_params);
         let is_sparse = unit.f.insts.len() > 2 * passes.sweep.size + 16 && unit.is_raw;
-        let has_more_passes = !is_cheap || job.summary.inlining.is_some();
-        if has_more_passes && (is_sparse || passes.inliner.depth > 0) {
+        let will_move = job.summary.has_one_caller && job.summary.inlining.is_some();
+        if !is_cheap && !will_move && is_sparse {
             passes.compact(unit, &mut job.summary);
         }
     }
-}
-
-fn is_forced(module: &Module, symbol: Symbol) -> bool {
-    module[symbol].as_function().is_some_and(|info| info.inline == Inline::Always)
 }
 
 impl Passes {
@@ -217,7 +220,7 @@ impl Passes {
             Pass::Switch => self.switcher.run(unit),
             Pass::Thread => self.threader.run(unit, &mut self.duplicator),
             Pass::Tail => tail::run(unit),
-            Pass::Select => select::run(unit),
+            Pass::Select => select::run(unit) > 0,
             Pass::Rotate => rotate::run(unit, &mut self.duplicator),
             Pass::Widen => widen::run(unit),
             Pass::Hoist => self.hoister.run(unit),
@@ -273,6 +276,15 @@ fn settle_phantoms(f: &mut Function, unused_params: u32) {
     });
 }
 
+/// When branches are threaded and turned into selects.
+#[derive(Clone, Copy, PartialEq)]
+enum Shaping {
+    /// Before callers copy the function.
+    IfSmall,
+    /// Once all inlining is over.
+    Late,
+}
+
 struct Run<'a, 'b> {
     passes: &'a mut Passes,
     unit: &'a mut Unit<'b>,
@@ -280,45 +292,53 @@ struct Run<'a, 'b> {
 }
 
 impl Run<'_, '_> {
-    fn early(&mut self) {
+    fn early(&mut self, shaping: Shaping) {
         if !self.unit.is_raw && !self.run(Pass::Inline) {
             self.fold();
-            self.repeat(Pass::Tail, 1);
-            self.repeat(Pass::Version, 1);
+            self.run_and_sweep(Pass::Tail);
+            self.run_and_sweep(Pass::Version);
             return;
         }
         self.promote_and_fold();
-        self.repeat(Pass::Switch, 1);
+        self.run_and_sweep(Pass::Switch);
+        // Optimised code has no late passes, and unboxing needs the threading.
+        let is_urgent = self.unit.module.is_optimised || !self.unit.module.records.is_empty();
         for _ in 0..MAX_ROUNDS {
             // Each of these can make work for the others, and the earlier ones come first.
             if self.run(Pass::Inline) || self.run(Pass::Unbox) {
                 self.promote_and_fold();
                 continue;
             }
-            if self.options.level == Level::Cheap {
+            let is_copied = shaping == Shaping::IfSmall && self.passes.sweep.size <= MAX_EARLY_SHAPED_SIZE;
+            if self.options.level == Level::Cheap || !(is_copied || is_urgent) {
                 break;
             }
-            let has_threaded = self.repeat(Pass::Thread, MAX_REPEATS);
-            // A select would hide a record from the unboxing that threading may allow.
-            let may_select = !has_threaded || self.unit.module.records.is_empty();
-            let has_selected = may_select && self.repeat(Pass::Select, MAX_REPEATS);
-            if !(has_threaded || has_selected || self.passes.fold.found.is_unfinished) {
+            if self.shape() == 0 && !self.passes.fold.found.is_unfinished {
                 break;
             }
             self.fold();
         }
-        self.repeat(Pass::Tail, 1);
+        self.run_and_sweep(Pass::Tail);
     }
 
     fn late(&mut self) {
-        let is_reshaped = self.repeat(Pass::Rotate, 1) | self.run(Pass::Widen);
-        if is_reshaped {
+        let mut needs_fold = false;
+        for _ in 0..MAX_ROUNDS {
+            let changes = self.shape();
+            needs_fold = changes > 0;
+            if changes * HANDLERS_PER_CHANGE <= self.unit.graph.cfg.order().len() {
+                break;
+            }
             self.fold();
         }
-        if self.run(Pass::Hoist) || is_reshaped && self.passes.fold.found.is_unfinished {
+        if self.run_and_sweep(Pass::Rotate) | self.run(Pass::Widen) {
+            self.fold();
+            needs_fold = self.passes.fold.found.is_unfinished;
+        }
+        if self.run(Pass::Hoist) || needs_fold {
             self.fold();
         }
-        if self.repeat(Pass::Version, 1) {
+        if self.run_and_sweep(Pass::Version) {
             self.run(Pass::Hoist);
             self.fold();
         }
@@ -327,19 +347,23 @@ impl Run<'_, '_> {
         }
     }
 
+    /// Removes branches, and tells about how many.
+    fn shape(&mut self) -> usize {
+        let threaded = if self.run_and_sweep(Pass::Thread) { self.passes.threader.count } else { 0 };
+        // A select would hide a record from the unboxing that threading may allow.
+        let may_select =
+            self.options.runs(Pass::Select) && (threaded == 0 || self.unit.module.records.is_empty());
+        threaded + if may_select { select::run(self.unit) } else { 0 }
+    }
+
     fn run(&mut self, pass: Pass) -> bool {
         self.options.runs(pass) && self.passes.run(self.unit, pass)
     }
 
-    /// Runs a pass, then `sweep`, for as long as that changes something.
-    fn repeat(&mut self, pass: Pass, times: usize) -> bool {
-        let mut changed = false;
-        for _ in 0..times {
-            if !self.run(pass) {
-                break;
-            }
+    fn run_and_sweep(&mut self, pass: Pass) -> bool {
+        let changed = self.run(pass);
+        if changed {
             self.passes.sweep.run(self.unit);
-            changed = true;
         }
         changed
     }

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 /// How many instructions, with the selects, may take the branch's place.
 const MAX_COST: u32 = 4;
 const MAX_ARM_COST: u32 = 2;
+const MAX_ARM_LENGTH: usize = 4;
 /// A branch that goes one way so many times as often as the other is predictable.
 const PREDICTABLE: u64 = 16;
 
@@ -22,31 +23,46 @@ struct Arm {
     cost: u32,
 }
 
-pub fn run(unit: &mut Unit) -> bool {
+/// Tells how many branches went.
+pub fn run(unit: &mut Unit) -> usize {
     unit.need_cfg();
-    let mut changed = false;
+    let (mut count, mut has_aliases) = (0, false);
     for index in (0..unit.graph.cfg.order().len()).rev() {
         let handler = unit.graph.cfg.order()[index];
         let Some(arms) = convertible(unit, handler) else { continue };
-        if !changed {
+        if count == 0 {
             unit.need_coldness();
         }
         let (cfg, coldness) = (&unit.graph.cfg, &unit.graph.coldness);
-        if !coldness.is_cold(handler) && !(0..2).any(|edge| coldness.is_cold_edge(cfg, handler, edge)) {
-            convert(unit.f, handler, &arms);
-            changed = true;
+        if coldness.is_cold(handler) || (0..2).any(|edge| coldness.is_cold_edge(cfg, handler, edge)) {
+            continue;
+        }
+        convert(unit.f, handler, &arms);
+        count += 1;
+        // With its join, the handler may be an arm of the branch around it.
+        let join = arms[0].onward.target;
+        if cfg.predecessors(join).len() == 2 && !unit.f[join].is_cold && is_short_jump(unit.f, join) {
+            edit::merge(unit.f, handler);
+            has_aliases = true;
         }
     }
-    if changed {
+    if has_aliases {
+        unit.f.resolve_aliases();
+    }
+    if count > 0 {
         unit.graph.forget();
     }
-    changed
+    count
+}
+
+fn is_short_jump(f: &Function, handler: HandlerId) -> bool {
+    f.body(handler).len() <= MAX_ARM_LENGTH + 1 && f[f.exit(handler)].op == Op::Jump
 }
 
 #[inline]
 fn convertible(unit: &Unit, handler: HandlerId) -> Option<[Arm; 2]> {
     let f = &*unit.f;
-    let &[yes, no] = &f[handler].edges[..] else { return None };
+    let [yes, no] = &f[handler].edges[..] else { return None };
     let arms = [arm(unit, yes)?, arm(unit, no)?];
     let is_biased = u64::from(yes.weight.max(no.weight)) > PREDICTABLE * u64::from(yes.weight.min(no.weight));
     if arms[0].onward.target != arms[1].onward.target || f[f.exit(handler)].op != Op::Branch || is_biased {
@@ -67,10 +83,10 @@ fn convertible(unit: &Unit, handler: HandlerId) -> Option<[Arm; 2]> {
 }
 
 #[inline]
-fn arm(unit: &Unit, edge: Edge) -> Option<Arm> {
+fn arm(unit: &Unit, edge: &Edge) -> Option<Arm> {
     let f = &*unit.f;
     if unit.graph.cfg.predecessors(edge.target).len() > 1 {
-        return Some(Arm { handler: None, onward: edge, cost: 0 });
+        return Some(Arm { handler: None, onward: *edge, cost: 0 });
     }
     let (&[onward], (&exit, body)) = (&f[edge.target].edges[..], f.body(edge.target).split_last()?) else {
         return None;
@@ -80,7 +96,7 @@ fn arm(unit: &Unit, edge: Edge) -> Option<Arm> {
     if f[exit].op != Op::Jump
         || !edge.args.is_empty()
         || onward.is_cold
-        || body.len() > 4
+        || body.len() > MAX_ARM_LENGTH
         || !body.iter().all(is_quick)
     {
         return None;

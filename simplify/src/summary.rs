@@ -5,7 +5,7 @@ use crate::marks::Marks;
 use crate::unit::{Unit, direct_callee, is_free};
 use cranelift_entity::SecondaryMap;
 use nilas_ir::{
-    Access, Effects, Function, HandlerId, Linkage, Module, Op, Passing, Region, Symbol, Traits, Value,
+    Access, Effects, Function, HandlerId, Inline, Linkage, Module, Op, Passing, Region, Symbol, Traits, Value,
 };
 
 /// A call's cost, beside its arguments, in instructions.
@@ -41,6 +41,11 @@ pub struct Inlining {
 pub fn is_exact(module: &Module, symbol: Symbol) -> bool {
     matches!(module[symbol].linkage, Linkage::Local | Linkage::Private | Linkage::Export)
         && !module.is_replaceable(symbol)
+}
+
+/// Whether every call of it is to be inlined.
+pub fn is_forced(module: &Module, symbol: Symbol) -> bool {
+    module[symbol].as_function().is_some_and(|info| info.inline == Inline::Always)
 }
 
 pub fn unused_params(unit: &Unit, live: &Marks) -> u32 {

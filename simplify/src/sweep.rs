@@ -6,6 +6,7 @@ use crate::edit;
 use crate::marks::Marks;
 use crate::unit::Unit;
 use cranelift_entity::SecondaryMap;
+use nilas_ir::analysis::Cfg;
 use nilas_ir::{CasesId, Edge, Function, HandlerId, Inst, Op, Region, Type, Value};
 use smallvec::SmallVec;
 
@@ -20,7 +21,7 @@ pub struct Sweep {
     pub size: usize,
     pending: Vec<Value>,
     places: SecondaryMap<Value, Place>,
-    /// Values with a use other than their own handler's edges.
+    /// Parameters with a use other than their own handler's edges.
     used_below: Marks,
 }
 
@@ -55,15 +56,6 @@ impl Sweep {
         join_lines(unit) || changed
     }
 
-    #[inline(always)]
-    fn need(&mut self, f: &mut Function, value: Value) -> Value {
-        let value = if f[value].op == Op::Alias { f.resolve(value) } else { value };
-        if self.live.insert(value) && !f[value].op.is_constant() {
-            self.pending.push(value);
-        }
-        value
-    }
-
     /// Finds the live values, and resolves the aliases among their operands.
     fn mark(&mut self, unit: &mut Unit) {
         let (f, cfg) = (&mut *unit.f, &unit.graph.cfg);
@@ -81,22 +73,46 @@ impl Sweep {
             }
         }
         while let Some(value) = self.pending.pop() {
-            if f[value].op != Op::Param {
-                edit::map_operands(f, value, |f, operand| {
-                    let operand = self.need(f, operand);
-                    self.used_below.insert(operand);
-                    operand
-                });
-                continue;
+            if f[value].op == Op::Param {
+                self.need_arguments(f, cfg, self.places[value]);
+            } else if !self.need_operands(f, value) {
+                f.resolve_operands(value);
+                self.need_operands(f, value);
             }
-            let Place { handler, index } = self.places[value];
-            for edge in cfg.predecessors(handler) {
-                let mut args = f[edge.handler].edges[edge.edge as usize].args;
-                let arg = self.need(f, args.as_slice(&f.lists)[index as usize]);
+        }
+    }
+
+    /// Stops at an alias, and tells whether it met none.
+    #[inline(always)]
+    fn need_operands(&mut self, f: &Function, value: Value) -> bool {
+        for &operand in f.operands(value) {
+            let op = f[operand].op;
+            match op {
+                Op::Alias => return false,
+                Op::Param => _ = self.used_below.insert(operand),
+                _ => {}
+            }
+            if self.live.insert(operand) && !op.is_constant() {
+                self.pending.push(operand);
+            }
+        }
+        true
+    }
+
+    fn need_arguments(&mut self, f: &mut Function, cfg: &Cfg, Place { handler, index }: Place) {
+        for edge in cfg.predecessors(handler) {
+            let mut args = f[edge.handler].edges[edge.edge as usize].args;
+            let mut arg = args.as_slice(&f.lists)[index as usize];
+            if f[arg].op == Op::Alias {
+                arg = f.resolve(arg);
                 args.as_mut_slice(&mut f.lists)[index as usize] = arg;
-                if f[arg].op == Op::Param && self.places[arg].handler != edge.handler {
-                    self.used_below.insert(arg);
-                }
+            }
+            let op = f[arg].op;
+            if self.live.insert(arg) && !op.is_constant() {
+                self.pending.push(arg);
+            }
+            if op == Op::Param && self.places[arg].handler != edge.handler {
+                self.used_below.insert(arg);
             }
         }
     }
@@ -105,8 +121,12 @@ impl Sweep {
         let (f, cfg) = (&mut *unit.f, &unit.graph.cfg);
         self.size = 0;
         for &handler in cfg.order() {
-            edit::retain(f, handler, |value| self.live.contains(value));
-            self.size += f.body(handler).len();
+            let body = f.body(handler);
+            let kept = body.iter().filter(|&&value| self.live.contains(value)).count();
+            if kept < body.len() {
+                edit::retain(f, handler, |value| self.live.contains(value));
+            }
+            self.size += kept;
             if handler != HandlerId::ENTRY
                 && f.params(handler).iter().any(|&param| !self.live.contains(param))
             {
@@ -132,8 +152,8 @@ impl Sweep {
                 continue;
             }
             for index in 0..unit.f[handler].edges.len() {
-                let edge = unit.f[handler].edges[index];
-                if self.is_skippable(unit, handler, edge.target) {
+                if self.is_skippable(unit, handler, unit.f[handler].edges[index].target) {
+                    let edge = unit.f[handler].edges[index];
                     unit.f[handler].edges[index] = self.skip(unit.f, edge);
                     tidied = tidied.max(Some(Tidied::Edge));
                 }
@@ -205,12 +225,14 @@ fn is_pure_call(module: &nilas_ir::Module, f: &Function, value: Value) -> bool {
 #[inline]
 pub fn returned_after(f: &Function, edge: &Edge) -> Option<SmallVec<[Value; 2]>> {
     let &[exit] = f.body(edge.target) else { return None };
+    if f[exit].op != Op::Return || edge.is_cold || f[edge.target].is_cold {
+        return None;
+    }
     let passed = |&value: &Value| {
         let index = f.params(edge.target).iter().position(|&param| param == value);
         index.map_or(value, |index| f.edge_args(edge)[index])
     };
-    let is_hot_return = f[exit].op == Op::Return && !edge.is_cold && !f[edge.target].is_cold;
-    is_hot_return.then(|| f.operands(exit).iter().map(passed).collect())
+    Some(f.operands(exit).iter().map(passed).collect())
 }
 
 #[inline]
@@ -218,11 +240,14 @@ fn are_alike(f: &Function, a: &Edge, b: &Edge) -> bool {
     if a.target == b.target {
         return f.edge_args(a) == f.edge_args(b);
     }
-    returned_after(f, a).is_some_and(|results| Some(results) == returned_after(f, b))
+    let is_last = |edge: &Edge| f[edge.target].edges.is_empty();
+    is_last(a)
+        && is_last(b)
+        && returned_after(f, a).is_some_and(|results| Some(results) == returned_after(f, b))
 }
 
 fn is_dead_end(f: &Function, edge: &Edge) -> bool {
-    f[f.body(edge.target)[0]].op == Op::Unreachable
+    f[edge.target].edges.is_empty() && f[f.body(edge.target)[0]].op == Op::Unreachable
 }
 
 fn tidy_branch(f: &mut Function, handler: HandlerId) -> Option<Tidied> {
@@ -272,8 +297,8 @@ fn join_lines(unit: &mut Unit) -> bool {
     let (mut changed, mut has_aliases) = (false, false);
     for &handler in cfg.order() {
         while let [edge] = f[handler].edges[..]
-            && f[f.exit(handler)].op == Op::Jump
             && cfg.predecessors(edge.target).len() == 1
+            && f[f.exit(handler)].op == Op::Jump
             && (f[handler].is_cold || !edge.is_cold && !f[edge.target].is_cold)
         {
             has_aliases |= !edge.args.is_empty();

@@ -20,6 +20,8 @@ const MAX_WORK: usize = 1 << 16;
 #[derive(Default)]
 pub struct Threader {
     pending: Vec<Predecessor>,
+    /// How many edges the last run threaded.
+    pub count: usize,
 }
 
 impl Threader {
@@ -30,12 +32,12 @@ impl Threader {
             self.pending.extend(cfg.predecessors(handler));
         }
         let mut budget = 64 + 4 * cfg.order().len() as u32;
-        let mut changed = false;
+        self.count = 0;
         while let Some(entry) = self.pending.pop() {
             let f = &*unit.f;
             let handler = f[entry.handler].edges[entry.edge as usize].target;
             let Some(way) = (Crossing { unit, entry, handler }).way() else { continue };
-            if !changed {
+            if self.count == 0 {
                 unit.need_coldness();
             }
             let Some(cost) = copy_cost(unit, handler).filter(|&cost| cost <= MAX_COST && cost < budget)
@@ -48,13 +50,13 @@ impl Threader {
                 continue;
             }
             budget -= cost + 1;
-            changed = true;
+            self.count += 1;
             self.thread(unit, duplicator, entry, way);
         }
-        if changed {
+        if self.count > 0 {
             duplicator.finish(unit);
         }
-        changed
+        self.count > 0
     }
 
     fn thread(&mut self, unit: &mut Unit, duplicator: &mut Duplicator, entry: Predecessor, way: Way) {

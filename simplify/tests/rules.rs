@@ -16,6 +16,8 @@ use strum::IntoEnumIterator;
 
 const RULES: &str = include_str!("../src/fold/rules.isle");
 const MAX_DRAWS: usize = 3000;
+/// A rule with narrow conditions gets more draws, until it has an instance.
+const MAX_FRUITLESS_DRAWS: usize = 30_000;
 const EXHAUSTIVE_BITS: u32 = 17;
 const SAMPLES: usize = 200;
 /// Narrow types are drawn most often.
@@ -254,7 +256,10 @@ fn compare(rng: &mut Rng, modules: [&Module; 2], symbol: Symbol, exhaustive_bits
 fn check(pattern: &Pattern, mut budget: usize, is_wanted: impl Fn() -> bool) -> usize {
     let (rng, mut seen, mut count) = (&mut Rng::with_seed(1), HashSet::new(), 0);
     let mut exhaustive_bits = if budget >= 1 << 14 { EXHAUSTIVE_BITS } else { 8 };
-    for _ in 0..MAX_DRAWS {
+    for draws in 0..MAX_FRUITLESS_DRAWS {
+        if draws >= MAX_DRAWS && count > 0 {
+            break;
+        }
         let Some((before, symbol)) = Instance::draw(rng, pattern) else { continue };
         let mut after = before.clone();
         forget_rule_coverage();

@@ -84,7 +84,8 @@ let allocate body trap position words =
 (* Lets the runtime interrupt, which it asks for by raising the heap's limit. *)
 let poll body trap =
   let limit = Operations.domain_field body (Runtime.offset Domain_young_limit) in
-  let limit = define body Ptr [ "load.volatile.ptr "; limit ] in
+  (* A plain load can be part of the comparison. The call, which may write it, keeps it in its loop. *)
+  let limit = define body Ptr [ "load.ptr "; limit ] in
   let is_asked = apply body Bool "icmp.ule" [ define body Ptr [ "get_pinned "; Runtime.heap_register ]; limit ] in
   let interrupt = handler body and next = handler body in
   statement body [ "branch "; text is_asked; ", cold "; edge body interrupt []; ", "; edge body next [] ];

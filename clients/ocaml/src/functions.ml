@@ -105,6 +105,12 @@ let is_lazy_tag = function
   | Cop (Casr, [ Cop (Cextcall ("caml_obj_tag", _, _, _), _, _); _ ], _) -> true
   | _ -> false
 
+(* Whether an expression only names a value, which assigning the variable leaves as it is. *)
+let is_fixed_beside variable = function
+  | Cvar other -> not (Backend_var.same other variable)
+  | Cconst_int _ -> true
+  | _ -> false
+
 (* A path that ends with a value, and is still to be given its exit. *)
 type open_end = { last : handler; value : value }
 
@@ -153,6 +159,12 @@ let rec expression scope place (e : expression) : value =
       match Variables.find name scope.variables with
       | Bound value -> value
       | Assignable (kind, variable) -> define body kind [ variable ])
+  (* The end of a `for` loop. Counting after the test spares a copy of the old count. *)
+  | Clet (old, (Cvar counter as now), Csequence ((Cassign (assigned, Cop ((Caddi | Csubi), [ Cvar _; Cconst_int _ ], _)) as count),
+      Cifthenelse ((Cop (Ccmpi Ceq, [ Cvar tested; limit ], _) as test), p, (Cexit _ as yes), q, (Ctuple [] as no), r)))
+    when Backend_var.same counter assigned && is_fixed_beside counter (Cvar tested) && is_fixed_beside counter limit ->
+      let choice = Cifthenelse (test, p, Csequence (count, yes), q, Csequence (count, no), r) in
+      expression scope place (Clet (old, now, choice))
   | Clet (name, e, rest) -> expression (bind scope name (Bound (operand scope e))) place rest
   | Clet_mut (name, ty, e, rest) ->
       let kind = kind_of ty and variable = fresh body "%v" in

@@ -40,22 +40,29 @@ let with_file ~keep prefix extension use =
     let path = Filename.temp_file "nilas" extension in
     Fun.protect (fun () -> use path) ~finally:(fun () -> Misc.remove_file path)
 
-let run_nilas ~mach ~assembly =
+(* No shell comes between: starting one takes as long as compiling a small unit. *)
+let run_nilas arguments =
   let command = nilas () in
-  match Ccomp.command (Filename.quote_command command [ "-o"; assembly; "--"; mach ]) with
-  | 0 -> ()
-  | exception Sys_error _ -> Location.raise_errorf "Cannot run %s. Set NILAS to the path of nilas" command
-  | _ -> Location.raise_errorf "%s failed. The option -dmach keeps its input" command
+  if !Clflags.verbose then prerr_endline ("+ " ^ Filename.quote_command command arguments);
+  match Unix.(create_process command (Array.of_list (command :: arguments)) stdin stdout stderr) with
+  | exception Unix.Unix_error _ -> Location.raise_errorf "Cannot run %s. Set NILAS to the path of nilas" command
+  | child ->
+      if snd (Unix.waitpid [] child) <> WEXITED 0 then
+        Location.raise_errorf "%s failed. The option -dmach keeps its input" command
 
 let to_object prefix inlining phrases =
   let object_file = prefix ^ Config.ext_obj in
   Misc.remove_file object_file;
   with_file ~keep:!keep_mach prefix ".mach" @@ fun mach ->
-  with_file ~keep:!Clflags.keep_asm_file prefix Config.ext_asm @@ fun assembly ->
   Profile.record "mach" (Out_channel.with_open_bin mach) (fun channel -> Mach_unit.write channel inlining phrases);
-  Profile.record_call "nilas" (fun () -> run_nilas ~mach ~assembly);
-  if Profile.record "assemble" (Proc.assemble_file assembly) object_file <> 0 then
-    Location.raise_errorf "The assembler failed. The option -S keeps its input"
+  let compile output = Profile.record "nilas" run_nilas (output @ [ "--"; mach ]) in
+  (* OCaml's own command for the assembler is needed only to map the paths in debug information. *)
+  if !Clflags.keep_asm_file || Misc.debug_prefix_map_flags () <> [] then (
+    with_file ~keep:!Clflags.keep_asm_file prefix Config.ext_asm @@ fun assembly ->
+    compile [ "-o"; assembly ];
+    if Profile.record "assemble" (Proc.assemble_file assembly) object_file <> 0 then
+      Location.raise_errorf "The assembler failed. The option -S keeps its input")
+  else compile [ "-c"; "-o"; object_file ]
 
 let generate (info : Compile_common.info) typed =
   Compilenv.reset ?packname:!Clflags.for_package (Unit_info.modname info.target);

@@ -38,6 +38,8 @@ pub struct Header<'a> {
     pub params: Vec<(AbiType, Position)>,
     /// On the opening brace.
     pub body: Scanner<'a>,
+    /// Of the body's text.
+    pub length: usize,
     /// Only if it has a `dbgloc`. The first is its own line.
     pub source: Option<(FileId, ScopeId)>,
 }
@@ -175,7 +177,7 @@ impl<'a> Unit<'a> {
             let name = self.module.name(symbol).to_owned();
             Some((file, self.module.source.add_function(name, None, line)))
         });
-        Ok(Header { symbol, result, params, body, source })
+        Ok(Header { symbol, result, params, body, length: scanner.at - body.at, source })
     }
 
     /// Declares the globals on the way.

@@ -131,15 +131,17 @@ impl<'a> Scanner<'a> {
     pub fn integer(&mut self) -> Result<u64> {
         let is_negative = self.peek() == b'-';
         let start = if matches!(self.peek(), b'-' | b'+') { self.at + 1 } else { self.at };
-        let (mut at, mut number) = (start, Some(0u64));
+        let (mut at, mut number) = (start, 0u64);
         while let digit @ 0..10 = self.byte(at).wrapping_sub(b'0') {
-            number = number.and_then(|number| number.checked_mul(10)?.checked_add(digit.into()));
+            number = number.wrapping_mul(10).wrapping_add(digit.into());
             at += 1;
         }
         if at == start || is_word(self.byte(at)) {
             return self.expected("a decimal integer");
         }
-        let Some(number) = number else { return Err(self.error("this number does not fit in 64 bits")) };
+        if at - start > u64::MAX.ilog10() as usize && self.text[start..at].parse::<u64>().is_err() {
+            return Err(self.error("this number does not fit in 64 bits"));
+        }
         self.resume_at(at);
         Ok(if is_negative { number.wrapping_neg() } else { number })
     }

@@ -4,65 +4,40 @@
 //! statement are kept, and the last token is `End`.
 
 use crate::{Error, Position, Result};
-use logos::{Lexer, Logos};
 
 const MAX_NESTING: usize = 64;
 
-#[derive(Logos, Clone, Copy, PartialEq, Eq, Debug)]
-#[logos(skip r"[ \t\x0c]+")]
-#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
-    #[regex(r"[A-Za-z_][A-Za-z0-9_.$]*")]
     Word,
-    #[regex(r"%[A-Za-z0-9_.$]+")]
+    /// `%name`
     Local,
-    #[regex(r"![A-Za-z0-9_.$]+")]
+    /// `!name`
     Label,
-    #[regex(r"@[A-Za-z0-9_.$]+")]
-    #[token("@\"", rest_of_string)]
+    /// `@name` or `@"name"`
     Global,
-    #[regex(r"[0-9][A-Za-z0-9_.]*", signed_exponent)]
     Number,
-    #[token("\"", rest_of_string)]
     String,
-    #[token("b\"", rest_of_string)]
+    /// `b"..."`
     Bytes,
-    #[token("(")]
     OpenParen,
-    #[token(")")]
     CloseParen,
-    #[token("[")]
     OpenBracket,
-    #[token("]")]
     CloseBracket,
-    #[token("{")]
     OpenBrace,
-    #[token("}")]
     CloseBrace,
-    #[token(",")]
     Comma,
-    #[token(":")]
     Colon,
-    #[token("=")]
     Equals,
-    #[token("+")]
     Plus,
-    #[token("-")]
     Minus,
-    #[token("*")]
     Star,
     /// With its space, so that a comment in another language's style is still no token.
-    #[token("/ ")]
     Slash,
-    #[token("|")]
     Bar,
-    #[token("->")]
     Arrow,
-    #[token("=>")]
     FatArrow,
-    #[token("...")]
     Ellipsis,
-    #[regex(r"[\r\n]")]
     Newline,
     End,
 }
@@ -86,52 +61,127 @@ impl Token {
     }
 }
 
-/// Takes the rest of a string, which ends on its line.
-fn rest_of_string(lexer: &mut Lexer<Kind>) -> bool {
+static IS_IN_NAME: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+        byte += 1;
+    }
+    table
+};
+
+/// The first place from `at` on whose byte is refused, or the end.
+#[inline(always)]
+fn skip(text: &[u8], at: usize, accepts: impl Fn(u8) -> bool) -> usize {
+    text[at..].iter().position(|&byte| !accepts(byte)).map_or(text.len(), |length| at + length)
+}
+
+#[inline(always)]
+fn name_end(text: &[u8], at: usize) -> usize {
+    skip(text, at, |byte| IS_IN_NAME[usize::from(byte)])
+}
+
+/// `at` is past the opening quote. A string ends on its line.
+fn string_end(text: &[u8], at: usize) -> Option<usize> {
     let mut is_escaped = false;
-    let end = lexer.remainder().bytes().position(|byte| {
+    let length = text[at..].iter().position(|&byte| {
         let ends = matches!(byte, b'\r' | b'\n') || byte == b'"' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
         ends
-    });
-    end.filter(|&end| lexer.remainder().as_bytes()[end] == b'"').map(|end| lexer.bump(end + 1)).is_some()
+    })?;
+    (text[at + length] == b'"').then_some(at + length + 1)
 }
 
-fn signed_exponent(lexer: &mut Lexer<Kind>) {
-    if lexer.slice().ends_with(['e', 'E', 'p', 'P'])
-        && let Some(rest) = lexer.remainder().strip_prefix(['+', '-'])
-    {
-        lexer.bump(1 + rest.bytes().take_while(u8::is_ascii_digit).count());
+#[inline(always)]
+fn number_end(text: &[u8], at: usize) -> usize {
+    let end = skip(text, at, |byte| IS_IN_NAME[usize::from(byte)] && byte != b'$');
+    match text[end - 1..] {
+        [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => skip(text, end + 1, |byte| byte.is_ascii_digit()),
+        _ => end,
     }
 }
 
-pub fn tokenize(source: &str) -> Result<Vec<Token>> {
+/// The kind and the end of the token that starts here, if one does.
+#[inline(always)]
+fn token_at(text: &[u8], at: usize) -> Option<(Kind, usize)> {
+    let next = at + 1;
+    let goes_on = |rest: &[u8]| text[next..].starts_with(rest);
+    let named = |kind| Some((kind, name_end(text, next))).filter(|&(_, end)| end > next);
+    Some(match text[at] {
+        b'%' => named(Kind::Local)?,
+        b'!' => named(Kind::Label)?,
+        b'@' if goes_on(b"\"") => (Kind::Global, string_end(text, next + 1)?),
+        b'@' => named(Kind::Global)?,
+        b'b' if goes_on(b"\"") => (Kind::Bytes, string_end(text, next + 1)?),
+        b'a'..=b'z' | b'A'..=b'Z' | b'_' => (Kind::Word, name_end(text, next)),
+        b'0'..=b'9' => (Kind::Number, number_end(text, next)),
+        b'"' => (Kind::String, string_end(text, next)?),
+        b'(' => (Kind::OpenParen, next),
+        b')' => (Kind::CloseParen, next),
+        b'[' => (Kind::OpenBracket, next),
+        b']' => (Kind::CloseBracket, next),
+        b'{' => (Kind::OpenBrace, next),
+        b'}' => (Kind::CloseBrace, next),
+        b',' => (Kind::Comma, next),
+        b':' => (Kind::Colon, next),
+        b'=' if goes_on(b">") => (Kind::FatArrow, next + 1),
+        b'=' => (Kind::Equals, next),
+        b'+' => (Kind::Plus, next),
+        b'-' if goes_on(b">") => (Kind::Arrow, next + 1),
+        b'-' => (Kind::Minus, next),
+        b'*' => (Kind::Star, next),
+        b'/' if goes_on(b" ") => (Kind::Slash, next + 1),
+        b'|' => (Kind::Bar, next),
+        b'.' if goes_on(b"..") => (Kind::Ellipsis, next + 2),
+        b'\r' | b'\n' => (Kind::Newline, next),
+        _ => return None,
+    })
+}
+
+pub struct Tokens {
+    pub list: Vec<Token>,
+    /// The places in the list where a line starts outside all braces.
+    pub item_starts: Vec<usize>,
+}
+
+pub fn tokenize(source: &str) -> Result<Tokens> {
     if source.len() >= crate::debug::Trail::MAX_TEXT_BYTES {
         return Err(Error::new(Position::NONE, "the text has 2 GiB or more"));
     }
-    let mut lexer = Kind::lexer(source);
-    lexer.bump(source.len() - source.trim_start_matches('\u{feff}').len());
-    let mut tokens: Vec<Token> = Vec::with_capacity(source.len() / 4);
-    let mut open: Vec<Token> = Vec::new();
-    while let Some(kind) = lexer.next() {
-        let (start, end) = (lexer.span().start as u32, lexer.span().end as u32);
-        let token = Token { kind: kind.map_err(|()| stray(source, start))?, start, end };
-        match token.kind {
+    let (text, mut at) = (source.as_bytes(), source.len() - source.trim_start_matches('\u{feff}').len());
+    let (mut list, mut item_starts, mut open) = (Vec::with_capacity(text.len() / 3), vec![0], Vec::new());
+    loop {
+        let start = skip(text, at, |byte| byte == b' ');
+        let Some(&first) = text.get(start) else { break };
+        let Some((kind, end)) = token_at(text, start) else {
+            at = match first {
+                b'\t' | b'\x0c' => start + 1,
+                b';' => skip(text, start, |byte| !matches!(byte, b'\r' | b'\n')),
+                _ => return Err(stray(source, start as u32)),
+            };
+            continue;
+        };
+        at = end;
+        let token = Token { kind, start: start as u32, end: end as u32 };
+        match kind {
             Kind::OpenParen | Kind::OpenBracket | Kind::OpenBrace if open.len() == MAX_NESTING => {
                 return Err(token.error(format!("brackets nest at most {MAX_NESTING} deep")));
             }
             Kind::OpenParen | Kind::OpenBracket | Kind::OpenBrace => open.push(token),
             Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => close(source, &mut open, token)?,
-            Kind::Newline if !ends_statement(tokens.last(), open.last()) => continue,
+            Kind::Newline if !ends_statement(list.last(), open.last()) => continue,
+            Kind::Newline if open.is_empty() => item_starts.push(list.len() + 1),
             _ => {}
         }
-        tokens.push(token);
+        list.push(token);
     }
     if let Some(&unclosed) = open.last() {
         return Err(never_closed(source, unclosed));
     }
-    tokens.push(Token { kind: Kind::End, start: source.len() as u32, end: source.len() as u32 });
-    Ok(tokens)
+    item_starts.pop_if(|start| *start == list.len());
+    list.push(Token { kind: Kind::End, start: text.len() as u32, end: text.len() as u32 });
+    Ok(Tokens { list, item_starts })
 }
 
 fn ends_statement(previous: Option<&Token>, open: Option<&Token>) -> bool {

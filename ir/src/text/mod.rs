@@ -4,10 +4,12 @@
 
 mod lexer;
 mod literal;
+mod names;
 mod parse;
 mod print;
 
 pub use literal::read_float;
+pub use names::NameMap;
 pub use parse::{ParseOptions, parse, parse_with};
 pub use print::marks::{Marked, Spot};
 pub use print::{print, print_function, print_linear, print_marked};
@@ -59,6 +61,7 @@ fn scalar_named(name: &str) -> Option<crate::Type> {
 }
 
 /// Whether the printer would make up this name, a prefix and a number, so that it is not worth keeping.
+#[inline]
 fn is_numbered(name: &str, prefix: &str) -> bool {
     name.strip_prefix(prefix)
         .is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit()))

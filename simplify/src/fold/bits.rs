@@ -61,7 +61,12 @@ impl Bits {
         Bits { zeros: shift(self.zeros), ones: shift(self.ones) }
     }
 
-    fn with_zeros(self, zeros: u64) -> Bits {
+    /// What is known of so many low bits.
+    pub fn lowest(self, count: u32) -> Bits {
+        self.map(|bits| bits & low_bits(count))
+    }
+
+    pub fn with_zeros(self, zeros: u64) -> Bits {
         Bits { zeros: self.zeros | zeros, ones: self.ones & !zeros }
     }
 

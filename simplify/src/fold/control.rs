@@ -164,8 +164,12 @@ impl Folder<'_> {
         let back = if first == way_in { second } else { first };
         let (start, next) = (self.argument(way_in, index), self.argument(back, index));
         let Inst { op: Op::Add, flags, args: [base, step, _], .. } = self.unit.f[next] else { return };
-        let Some(step) = self.unit.f.as_int(step).filter(|&step| step > 0) else { return };
-        if self.unit.f.resolve(base) != counter {
+        let Some(step) = self.unit.f.as_int(step).filter(|_| self.unit.f.past_aliases(base) == counter)
+        else {
+            return;
+        };
+        self.state.values[counter].bits = self.bits(start).lowest(step.trailing_zeros());
+        if step <= 0 {
             return;
         }
         let mut stays_signed = flags.contains(Flags::NSW);
@@ -180,7 +184,7 @@ impl Folder<'_> {
             }
         }
         if stays_signed && self.range(start).signed.min >= 0 {
-            self.state.values[counter].bits.zeros = sign_bit(ty);
+            self.state.values[counter].bits = self.state.values[counter].bits.with_zeros(sign_bit(ty));
         }
     }
 

@@ -153,6 +153,12 @@ impl Folder<'_> {
         self.possible(value) & !self.unit.f[constant].bits() == 0
     }
 
+    pub(super) fn set_bits(&self, value: Value, constant: Value) -> Option<i128> {
+        Some(self.bits(value).ones & self.unit.f[constant].attribute)
+            .filter(|&bits| bits != 0)
+            .map(i128::from)
+    }
+
     pub(super) fn are_disjoint(&self, a: Value, b: Value) -> bool {
         self.possible(a) & self.possible(b) == 0
     }

@@ -1,7 +1,8 @@
 //! The table of instructions: what each name means, and which results and operands it has.
 
+use crate::qbe::types::letter;
+use nilas_ir::text::NameMap;
 use nilas_ir::{FloatCond, IntCond, Op, Type};
-use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,14 +86,18 @@ const FLOAT_CONDITIONS: [(&str, FloatCond); 8] = [
 ];
 
 /// A comparison is `c`, its condition and the type of its operands.
-pub static MNEMONICS: LazyLock<FxHashMap<Vec<u8>, Kind>> = LazyLock::new(|| {
-    let mut table: FxHashMap<Vec<u8>, Kind> = PLAIN.iter().map(|&(name, kind)| (name.into(), kind)).collect();
-    let name = |condition: &str, ty| format!("c{condition}{}", crate::qbe::types::letter(ty)).into_bytes();
-    for condition in (0..).map_while(IntCond::from_repr) {
-        table.extend([W, L].map(|ty| (name(condition.into(), ty), CompareInts(condition, ty))));
-    }
-    for (word, condition) in FLOAT_CONDITIONS {
-        table.extend([S, D].map(|ty| (name(word, ty), CompareFloats(condition, ty))));
+pub static MNEMONICS: LazyLock<NameMap<Kind>> = LazyLock::new(|| {
+    let mut table = NameMap::default();
+    table.reset(2 * PLAIN.len());
+    PLAIN.iter().for_each(|&(name, kind)| _ = table.insert(name.as_bytes(), kind));
+    let name = |condition: &str, ty| [b"c", condition.as_bytes(), &[letter(ty) as u8]].concat().leak();
+    for (int, float) in [(W, S), (L, D)] {
+        for condition in (0..).map_while(IntCond::from_repr) {
+            table.insert(name(condition.into(), int), CompareInts(condition, int));
+        }
+        for (word, condition) in FLOAT_CONDITIONS {
+            table.insert(name(word, float), CompareFloats(condition, float));
+        }
     }
     table
 });

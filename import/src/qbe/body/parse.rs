@@ -5,13 +5,18 @@ use super::{Block, Body, Call, Exit, Input, Label, Operand, Statement, Target, T
 use crate::qbe::definitions::{Header, Unit};
 use crate::qbe::scanner::Scanner;
 use crate::qbe::types::{AbiType, letter};
+use nilas_ir::text::NameMap;
 use nilas_ir::{Error, HandlerId, Result, Type};
-use rustc_hash::FxHashMap;
+
+/// About how much text there is for each of these.
+const BYTES_PER_TEMP: usize = 32;
+const BYTES_PER_STATEMENT: usize = 24;
+const BYTES_PER_LABEL: usize = 256;
 
 #[derive(Default)]
 pub struct Names<'a> {
-    temps: FxHashMap<&'a str, Temp>,
-    labels: FxHashMap<&'a str, Label>,
+    temps: NameMap<'a, Temp>,
+    labels: NameMap<'a, Label>,
 }
 
 struct Parser<'a, 'b> {
@@ -32,12 +37,11 @@ struct Assignment {
 }
 
 pub fn parse<'a>(unit: &Unit<'a>, header: &Header<'a>, body: &mut Body, names: &mut Names<'a>) -> Result<()> {
-    // Emptying a table costs its capacity, so one large function must not tax all that follow.
-    names.temps.clear();
-    names.temps.shrink_to(4 * body.temps.len());
-    names.labels.clear();
-    names.labels.shrink_to(4 * body.labels.len());
+    names.temps.reset(header.length / BYTES_PER_TEMP);
+    names.labels.reset(header.length / BYTES_PER_LABEL);
     body.clear();
+    body.temps.reserve(header.length / BYTES_PER_TEMP);
+    body.statements.reserve(header.length / BYTES_PER_STATEMENT);
     let mut parser =
         Parser { unit, scanner: header.body, body, names, block: HandlerId::ENTRY, is_open: false };
     for &(ty, position) in &header.params {
@@ -118,11 +122,10 @@ impl<'a> Parser<'a, '_> {
         let mut assignment = None;
         if self.scanner.peek() == b'%' {
             let temp = self.temp()?;
-            self.scanner.expect(b'=')?;
-            assignment = Some(Assignment { temp, ty: self.unit.aggregates.abi_type(&mut self.scanner)? });
+            assignment = Some(Assignment { temp, ty: self.result_type()? });
         }
         let name = self.scanner;
-        let Some(&(mut kind)) = MNEMONICS.get(self.scanner.word()) else { return unknown_instruction(name) };
+        let Some(mut kind) = MNEMONICS.get(self.scanner.word()) else { return unknown_instruction(name) };
         let fits = match assignment {
             _ if matches!(kind, Kind::Call(_)) => true,
             Some(Assignment { ty: AbiType::Base(ty), .. }) => kind.results().contains(&ty),
@@ -150,6 +153,19 @@ impl<'a> Parser<'a, '_> {
             }
         }
         result.map_or(Ok(()), |temp| self.assign(temp, class, start))
+    }
+
+    /// Reads `=w`.
+    #[inline(always)]
+    fn result_type(&mut self) -> Result<AbiType> {
+        if self.scanner.eat_printed("=w ") {
+            Ok(AbiType::Base(Type::I32))
+        } else if self.scanner.eat_printed("=l ") {
+            Ok(AbiType::Base(Type::I64))
+        } else {
+            self.scanner.expect(b'=')?;
+            self.unit.aggregates.abi_type(&mut self.scanner)
+        }
     }
 
     #[inline]
@@ -240,7 +256,7 @@ impl<'a> Parser<'a, '_> {
     fn target(&mut self) -> Result<Target> {
         let position = self.scanner.position();
         let name = self.scanner.name(b'@')?;
-        let label = *self.names.labels.entry(name).or_insert_with(|| self.body.labels.push(None));
+        let label = self.names.labels.get_or_add(name.as_bytes(), || self.body.labels.push(None));
         Ok(Target { label, position })
     }
 
@@ -278,10 +294,10 @@ impl<'a> Parser<'a, '_> {
         let name = self.scanner.name(b'%')?;
         let new =
             TempInfo { class: Type::VOID, block: self.block, ready_at: 0, is_variable: false, first_mention };
-        Ok(*self.names.temps.entry(name).or_insert_with(|| self.body.temps.push(new)))
+        Ok(self.names.temps.get_or_add(name.as_bytes(), || self.body.temps.push(new)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn assign(&mut self, temp: Temp, class: Type, at: Scanner) -> Result<()> {
         let info = &mut self.body.temps[temp];
         (info.block, info.ready_at) = (self.block, self.body.statements.len() as u32);
@@ -307,16 +323,16 @@ impl<'a> Parser<'a, '_> {
         if let Some(unassigned) = body.temps.values().find(|temp| temp.class == Type::VOID) {
             let mut at = self.scanner.moved_to(unassigned.first_mention);
             let error = at.error(format_args!("`{}` is never assigned", at.token()));
-            let known = temps.iter().filter(|&(_, &temp)| body.temps[temp].class != Type::VOID);
-            return Err(error.suggesting("%", at.name(b'%')?, known.map(|(&name, _)| name)));
+            let known = temps.names(|temp| body.temps[temp].class != Type::VOID);
+            return Err(error.suggesting("%", at.name(b'%')?, known.iter().map(String::as_str)));
         }
         let jumps = || body.blocks.values().flat_map(|block| &block.targets);
         let mut mentions = jumps().chain(body.inputs.iter().map(|input| &input.from));
         if let Some(target) = mentions.find(|target| body.labels[target.label].is_none()) {
             let mut at = self.scanner.moved_to(target.position);
             let error = at.error(format_args!("there is no block `{}`", at.token()));
-            let known = labels.iter().filter(|&(_, &label)| body.labels[label].is_some());
-            return Err(error.suggesting("@", at.name(b'@')?, known.map(|(&name, _)| name)));
+            let known = labels.names(|label| body.labels[label].is_some());
+            return Err(error.suggesting("@", at.name(b'@')?, known.iter().map(String::as_str)));
         }
         if let Some(target) = jumps().find(|&&target| body.block_of(target) == HandlerId::ENTRY) {
             let error = self.scanner.moved_to(target.position).error("nothing may jump to the first block");
@@ -332,7 +348,7 @@ fn unknown_instruction(name: Scanner) -> Result<()> {
         return name.expected("an instruction");
     }
     let error = name.error(format_args!("there is no instruction `{}`", name.token()));
-    Err(error.suggesting("", name.token(), MNEMONICS.keys().filter_map(|name| str::from_utf8(name).ok())))
+    Err(error.suggesting("", name.token(), MNEMONICS.names(|_| true).iter().map(String::as_str)))
 }
 
 #[cold]

@@ -7,10 +7,9 @@ use super::ParseOptions;
 use super::input::Input;
 use super::phantoms::Notes;
 use crate::text::lexer::{Kind, Token};
-use crate::text::{RESERVED_HANDLER_NAMES, is_numbered};
+use crate::text::{NameMap, RESERVED_HANDLER_NAMES, is_numbered};
 use crate::{Error, FunctionBuilder, HandlerId, Module, Op, Result, Symbol, Value, Variable};
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -21,13 +20,17 @@ pub struct Body {
     pub params: Vec<Option<Token>>,
     /// The token after its `{`.
     pub start: usize,
+    /// How many tokens it has, at most.
+    pub length: usize,
 }
+
+const TOKENS_PER_NAME: usize = 12;
 
 /// The names of the current function. The tables serve one function after another.
 #[derive(Default)]
 pub struct Locals<'s> {
-    values: FxHashMap<&'s str, Local>,
-    handlers: FxHashMap<&'s str, HandlerId>,
+    values: NameMap<'s, Local>,
+    handlers: NameMap<'s, HandlerId>,
     /// By handler: those of the text come first, in its order.
     spans: Vec<Span>,
     /// Handlers that an edge leads to, and that have not been read. The earliest goes first.
@@ -67,11 +70,7 @@ pub fn read<'s>(
     body: Body,
     options: &ParseOptions,
 ) -> Result<()> {
-    // Clearing a table takes time by its capacity, which one large function must not leave to all.
-    locals.values.clear();
-    locals.values.shrink_to(1024);
-    locals.handlers.clear();
-    locals.handlers.shrink_to(256);
+    locals.handlers.reset(32);
     locals.spans.clear();
     input.seek(body.start);
     let mut builder = FunctionBuilder::with_raw_ids(&mut *module, body.symbol);
@@ -80,6 +79,7 @@ pub fn read<'s>(
     }
     let mut reader =
         BodyReader { input, builder, symbol: body.symbol, may_wrap: false, notes: Notes::default(), locals };
+    reader.locals.values.reset(body.length / TOKENS_PER_NAME);
     reader.describe()?;
     for (index, name) in body.params.into_iter().enumerate() {
         let param = reader.builder.param(index);
@@ -157,7 +157,7 @@ impl<'s> BodyReader<'_, 's> {
         }
         self.builder.set_position(token.position());
         let handler = if is_cold { self.builder.cold_handler(&[]) } else { self.builder.handler(&[]) };
-        if self.locals.handlers.insert(name, handler).is_some() {
+        if !self.locals.handlers.insert(name.as_bytes(), handler) {
             return Err(token.error(format!("the handler `{name}` is defined twice")));
         }
         if !is_numbered(name, "h") {
@@ -177,10 +177,14 @@ impl<'s> BodyReader<'_, 's> {
     /// Reads the name of a handler that an edge leads to.
     pub fn target(&mut self) -> Result<HandlerId> {
         let token = self.input.expect(Kind::Word, "a handler")?;
-        let name = self.input.text(token);
-        let Some(&handler) = self.locals.handlers.get(name) else {
+        let Some(handler) = self.locals.handlers.get(self.input.bytes(token)) else {
+            let name = self.input.text(token);
             let error = token.error(format!("there is no handler `{name}`"));
-            return Err(error.suggesting("", name, self.locals.handlers.keys().copied()));
+            return Err(error.suggesting(
+                "",
+                name,
+                self.locals.handlers.names(|_| true).iter().map(String::as_str),
+            ));
         };
         self.reach(handler);
         Ok(handler)
@@ -230,6 +234,12 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     fn statement(&mut self) -> Result<()> {
+        if let &[name @ Token { kind: Kind::Local, .. }, Token { kind: Kind::Equals, .. }, ..] =
+            self.input.rest()
+        {
+            self.input.seek(self.input.place() + 2);
+            return self.assignment(&[name]);
+        }
         if self.input.eat_word("var") {
             return self.variable();
         }
@@ -259,6 +269,7 @@ impl<'s> BodyReader<'_, 's> {
         self.bind_source(name, Local::Variable(variable), self.builder.current())
     }
 
+    #[inline(always)]
     fn assignment(&mut self, names: &[Token]) -> Result<()> {
         let results = if self.is_instruction() {
             self.instruction()?
@@ -274,7 +285,9 @@ impl<'s> BodyReader<'_, 's> {
                 format!("this gives {count} result{plural}, not {}", names.len()),
             ));
         }
-        for (&name, value) in names.iter().zip(results).filter(|(name, _)| name.kind == Kind::Local) {
+        for (&name, value) in
+            names.iter().zip(results.iter().copied()).filter(|(name, _)| name.kind == Kind::Local)
+        {
             match self.variable_named(name) {
                 Some(variable) => self.builder.set(variable, value),
                 None => self.bind_in(self.builder.current(), name, Local::Value(value))?,
@@ -288,8 +301,14 @@ impl<'s> BodyReader<'_, 's> {
         if self.builder.function().variables.is_empty() {
             return None;
         }
-        let Local::Variable(variable) = self.locals.values.get(self.input.text(name))? else { return None };
-        Some(*variable)
+        let Local::Variable(variable) = self.locals.values.get(self.input.bytes(name))? else { return None };
+        Some(variable)
+    }
+
+    #[inline(always)]
+    pub fn value_named(&self, name: Token) -> Option<Value> {
+        let Local::Value(value) = self.locals.values.get(self.input.bytes(name))? else { return None };
+        Some(value)
     }
 
     /// `handler` is where it is defined.
@@ -300,7 +319,7 @@ impl<'s> BodyReader<'_, 's> {
 
     fn declare(&mut self, token: Token, local: Local) -> Result<()> {
         let name = self.input.text(token);
-        if self.locals.values.insert(name, local).is_some() {
+        if !self.locals.values.insert(name.as_bytes(), local) {
             let help = format!("to assign it again, declare it first: `var {name}: TYPE`");
             return Err(token.error(format!("`{name}` is defined twice")).with_help(help));
         }
@@ -329,7 +348,7 @@ impl<'s> BodyReader<'_, 's> {
 
     #[inline]
     pub fn local(&mut self, token: Token) -> Result<Local> {
-        self.locals.values.get(self.input.text(token)).copied().ok_or_else(|| self.undefined(token))
+        self.locals.values.get(self.input.bytes(token)).ok_or_else(|| self.undefined(token))
     }
 
     #[cold]
@@ -348,7 +367,7 @@ impl<'s> BodyReader<'_, 's> {
         token.error(format!("`{name}` is not defined")).suggesting(
             "",
             name,
-            self.locals.values.keys().copied(),
+            self.locals.values.names(|_| true).iter().map(String::as_str),
         )
     }
 }

@@ -26,8 +26,7 @@ impl Destination {
 
 impl BodyReader<'_, '_> {
     pub fn exit(&mut self, op: Op, ty: Option<Type>) -> Result<()> {
-        let operands = self.operands_like(op, ty)?;
-        let inst = Inst::new(op, Type::VOID, &operands);
+        let inst = Inst::new(op, Type::VOID, &self.operands_like(op, ty)?);
         let mut edges = SmallVec::<[Edge; 2]>::new();
         match op {
             Op::Return => return self.return_values(),
@@ -100,12 +99,16 @@ impl BodyReader<'_, '_> {
         Ok(self.builder.edge(destination.successor()))
     }
 
+    #[inline(always)]
     fn destination(&mut self) -> Result<Destination> {
         let is_cold = self.input.eat_word("cold");
         let (token, handler) = (self.input.peek(), self.target()?);
-        let params = self.builder.function().params(handler).iter();
-        let types: SmallVec<[Type; 8]> = params.map(|&param| self.builder.type_of(param)).collect();
-        let args = self.arguments(token, "argument", &types)?;
+        let (params, mut args) = (self.builder.function().params(handler), Values::new());
+        if !params.is_empty() || self.input.is(Kind::OpenParen) {
+            let types: SmallVec<[Type; 8]> =
+                params.iter().map(|&param| self.builder.type_of(param)).collect();
+            args = self.arguments(token, "argument", &types)?;
+        }
         let weight =
             if self.input.eat_word("weight") { self.input.number(self.builder.module())? } else { 0 };
         Ok(Destination { handler, args, weight, is_cold })

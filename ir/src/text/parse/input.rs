@@ -4,6 +4,7 @@ use super::mnemonics::Mnemonic;
 use super::own_text::OwnText;
 use super::source::Labelled;
 use super::types::TypeNames;
+use crate::text::NameMap;
 use crate::text::lexer::{Kind, Token};
 use crate::text::literal::read_string;
 use crate::{Error, Module, Position, Result, Symbol};
@@ -16,7 +17,7 @@ pub struct Input<'s> {
     place: usize,
     pub names: TypeNames<'s>,
     /// Those read so far. A module has few, and repeats them.
-    pub mnemonics: FxHashMap<&'s str, Mnemonic>,
+    pub mnemonics: NameMap<'s, Mnemonic>,
     pub labels: FxHashMap<&'s str, Labelled>,
     /// If the text is its own source.
     pub own_text: Option<OwnText>,
@@ -29,7 +30,7 @@ impl<'s> Input<'s> {
             tokens,
             place: 0,
             names: TypeNames::default(),
-            mnemonics: FxHashMap::default(),
+            mnemonics: NameMap::default(),
             labels: FxHashMap::default(),
             own_text: None,
         }
@@ -62,7 +63,7 @@ impl<'s> Input<'s> {
     /// The label that follows a name that has been read.
     #[inline]
     pub fn label_after(&self, name: Token) -> Option<Token> {
-        let is_likely = self.source[name.end as usize..].trim_start().starts_with('!');
+        let is_likely = self.source.as_bytes()[name.end as usize..].trim_ascii_start().starts_with(b"!");
         is_likely.then(|| self.after(name)[0]).filter(|token| token.kind == Kind::Label)
     }
 
@@ -84,6 +85,20 @@ impl<'s> Input<'s> {
     #[inline]
     pub fn text(&self, token: Token) -> &'s str {
         &self.source[token.start as usize..token.end as usize]
+    }
+
+    /// Quicker than the text.
+    #[inline(always)]
+    pub fn bytes(&self, token: Token) -> &'s [u8] {
+        &self.source.as_bytes()[token.start as usize..token.end as usize]
+    }
+
+    /// The next token's value, if it is a small decimal number.
+    #[inline(always)]
+    pub fn small_number(&self) -> Option<u32> {
+        let digits =
+            Some(self.bytes(self.peek())).filter(|digits| self.is(Kind::Number) && digits.len() < 10)?;
+        digits.iter().try_fold(0, |number, &digit| Some(number * 10 + char::from(digit).to_digit(10)?))
     }
 
     /// The next token's text, if it is a word.
@@ -111,9 +126,9 @@ impl<'s> Input<'s> {
         is_next
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        self.word() == Some(word) && self.eat(Kind::Word)
+        self.is(Kind::Word) && self.bytes(self.peek()) == word.as_bytes() && self.eat(Kind::Word)
     }
 
     #[inline]

@@ -7,17 +7,17 @@ use super::operands::Operand;
 use super::types::Path;
 use crate::text::lexer::{Kind, Token};
 use crate::text::{RESERVED_TYPE_NAMES, scalar_named};
-use crate::{Access, Attribute, Inst, Op, Outcome, Packed, Result, Slot, Traits, Type, Value};
+use crate::{Access, Attribute, Class, Inst, Op, Outcome, Packed, Result, Slot, Traits, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 impl<'s> BodyReader<'_, 's> {
     /// Whether an instruction follows the `=`, and not just an operand.
     #[inline]
     pub fn is_instruction(&self) -> bool {
-        let Some(word) = self.input.word() else { return false };
-        if self.input.mnemonics.contains_key(word) {
+        if self.input.mnemonics.get(self.input.bytes(self.input.peek())).is_some() {
             return true;
         }
+        let Some(word) = self.input.word() else { return false };
         let head = word.split('.').next().unwrap_or(word);
         let names_type = self.input.is_type_name(head) && operation_named(head).is_none();
         !(names_type || scalar_named(word).is_some() || RESERVED_TYPE_NAMES.contains(&word))
@@ -26,10 +26,10 @@ impl<'s> BodyReader<'_, 's> {
     pub fn instruction(&mut self) -> Result<Results> {
         let token = self.input.expect(Kind::Word, "an instruction")?;
         let text = self.input.text(token);
-        let mnemonic = match self.input.mnemonics.get(text) {
-            Some(&known) => known,
+        let mnemonic = match self.input.mnemonics.get(text.as_bytes()) {
+            Some(known) => known,
             None => match Mnemonic::read(token, text)? {
-                Some(new) => *self.input.mnemonics.entry(text).or_insert(new),
+                Some(new) => self.input.mnemonics.get_or_add(text.as_bytes(), || new),
                 None if text == "allocate" => return self.allocate(),
                 None if is_checked(text) => return Ok(smallvec![self.checked(token, text)?]),
                 None => return self.check(token, text).map(|()| Results::new()),
@@ -57,8 +57,8 @@ impl<'s> BodyReader<'_, 's> {
             register = Some(self.input.register(self.builder.module_mut())?.pack());
             info.operands.iter().try_for_each(|_| self.input.comma())?;
         }
-        let operands = self.table_operands(mnemonic)?;
-        let mut inst = Inst { flags: mnemonic.flags, ..self.builder.inst(op, &operands) };
+        let operands = &self.table_operands(mnemonic)?[..info.operands.len()];
+        let mut inst = Inst { flags: mnemonic.flags, ..self.builder.inst(op, operands) };
         if let (Outcome::Stated(_), Some(ty)) = (info.result, mnemonic.ty) {
             inst.ty = ty;
         }
@@ -76,11 +76,40 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     /// Reads the operands that the table lists. Those whose type it leaves open share one.
-    fn table_operands(&mut self, mnemonic: &Mnemonic) -> Result<SmallVec<[Value; 3]>> {
+    #[inline(always)]
+    fn table_operands(&mut self, mnemonic: &Mnemonic) -> Result<[Value; 3]> {
+        let (info, start) = (mnemonic.op.info(), self.input.place());
+        let stated = mnemonic.ty.filter(|_| !matches!(info.result, Outcome::Stated(_)));
+        if stated.is_none()
+            && let Some(values) = self.plain_operands(info.operands)
+        {
+            return Ok(values);
+        }
+        self.input.seek(start);
+        self.any_operands(mnemonic, stated)
+    }
+
+    #[inline(always)]
+    fn plain_operands(&mut self, classes: &[Class]) -> Option<[Value; 3]> {
+        let (mut values, mut shared) = ([Value::NONE; 3], None);
+        for (index, (class, value)) in classes.iter().zip(&mut values).enumerate() {
+            if index > 0 && !self.input.eat(Kind::Comma) {
+                return None;
+            }
+            *value = self.plain_value(class.only_type().or(shared))?;
+            match (class.only_type(), self.builder.type_of(*value)) {
+                (None, ty) => shared = shared.or(Some(ty)),
+                (Some(wanted), ty) if wanted != ty => return None,
+                _ => {}
+            }
+        }
+        Some(values)
+    }
+
+    fn any_operands(&mut self, mnemonic: &Mnemonic, stated: Option<Type>) -> Result<[Value; 3]> {
         let info = mnemonic.op.info();
         let mut operands = SmallVec::<[Operand; 3]>::new();
         let (mut shared, mut subscript) = (None, None);
-        let stated = mnemonic.ty.filter(|_| !matches!(info.result, Outcome::Stated(_)));
         for class in info.operands {
             if !operands.is_empty() {
                 self.input.expect(Kind::Comma, "`,` and another operand")?;
@@ -97,11 +126,11 @@ impl<'s> BodyReader<'_, 's> {
             operands.push(operand);
         }
         let shared = stated.or(shared);
-        let mut values = SmallVec::<[Value; 3]>::new();
-        for (operand, class) in operands.into_iter().zip(info.operands) {
-            let open = if *class == crate::Class::Lane { shared.map(Type::lane) } else { shared };
+        let mut values = [Value::NONE; 3];
+        for (index, (&operand, class)) in operands.iter().zip(info.operands).enumerate() {
+            let open = if *class == Class::Lane { shared.map(Type::lane) } else { shared };
             let value = self.typed(operand, class.only_type().or(open))?;
-            values.push(if *class == crate::Class::Ptr { self.builder.as_address(value) } else { value });
+            values[index] = if *class == Class::Ptr { self.builder.as_address(value) } else { value };
         }
         if let Some(subscript) = subscript {
             values[0] = self.element(values[0], subscript, mnemonic.ty.or(shared))?;
@@ -176,7 +205,7 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     /// The operands that this operation would have, with no suffix but perhaps a type.
-    pub fn operands_like(&mut self, op: Op, ty: Option<Type>) -> Result<SmallVec<[Value; 3]>> {
+    pub fn operands_like(&mut self, op: Op, ty: Option<Type>) -> Result<[Value; 3]> {
         let mut mnemonic = Mnemonic::plain(op);
         mnemonic.ty = ty;
         self.table_operands(&mnemonic)

@@ -22,7 +22,7 @@ mod symbols;
 mod types;
 
 use super::FORMAT_VERSION;
-use super::lexer::{Kind, Token, tokenize};
+use super::lexer::{Kind, tokenize};
 use crate::debug::SourceFile;
 use crate::{Error, Hook, Module, Position, Result};
 use input::Input;
@@ -60,9 +60,9 @@ pub fn parse_with(source: &str, options: ParseOptions) -> Result<Module> {
 fn read(source: &str, options: ParseOptions) -> Result<Module> {
     check_version(source)?;
     let tokens = tokenize(source)?;
-    let (mut input, mut module) = (Input::new(source, &tokens), Module::default());
+    let (mut input, mut module) = (Input::new(source, &tokens.list), Module::default());
     let (mut symbols, mut sources, mut others) = (Vec::new(), Vec::new(), Vec::new());
-    for start in item_starts(&tokens) {
+    for &start in &tokens.item_starts {
         input.seek(start);
         if input.word() == Some("source") {
             sources.push(start);
@@ -90,9 +90,10 @@ fn read(source: &str, options: ParseOptions) -> Result<Module> {
         input.end_of_line()?;
     }
     let mut bodies = Vec::new();
-    for (start, symbol) in symbols {
+    for (index, &(start, symbol)) in symbols.iter().enumerate() {
+        let end = symbols.get(index + 1).map_or(tokens.list.len(), |next| next.0);
         input.seek(start);
-        bodies.extend(input.declaration(&mut module, symbol)?);
+        bodies.extend(input.declaration(&mut module, symbol, end)?);
     }
     let mut locals = body::Locals::default();
     for body in bodies {
@@ -118,20 +119,6 @@ fn check_version(source: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-fn item_starts(tokens: &[Token]) -> Vec<usize> {
-    let (mut starts, mut depth) = (vec![0], 0);
-    for (index, token) in tokens.iter().enumerate() {
-        match token.kind {
-            Kind::OpenBrace => depth += 1,
-            Kind::CloseBrace => depth -= 1,
-            Kind::Newline if depth == 0 => starts.push(index + 1),
-            _ => {}
-        }
-    }
-    starts.retain(|&start| tokens[start].kind != Kind::End);
-    starts
 }
 
 impl Input<'_> {

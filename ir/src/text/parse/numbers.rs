@@ -103,6 +103,10 @@ impl<'s> Input<'s> {
 
     /// An integer that is no operand: a count, a size or an offset.
     pub fn number<T: TryFrom<i128>>(&mut self, module: &Module) -> Result<T> {
+        if let Some(small) = self.small_number().and_then(|small| i128::from(small).try_into().ok()) {
+            self.bump();
+            return Ok(small);
+        }
         let number = self.untyped_number(module, "a number")?;
         let value = i128::try_from(number.magnitude()?)
             .ok()

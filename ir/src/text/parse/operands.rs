@@ -17,8 +17,29 @@ impl<'s> BodyReader<'_, 's> {
     /// An operand where a literal would have this type, if that is known.
     #[inline]
     pub fn value(&mut self, ty: Option<Type>) -> Result<Value> {
+        if let Some(value) = self.plain_value(ty) {
+            return Ok(value);
+        }
         let operand = self.operand()?;
         self.typed(operand, ty)
+    }
+
+    /// The quick way through an operand of one token: a value's name, or a small integer.
+    #[inline(always)]
+    pub fn plain_value(&mut self, ty: Option<Type>) -> Option<Value> {
+        let &[token, Token { kind: Kind::Comma | Kind::Newline | Kind::CloseParen, .. }, ..] =
+            self.input.rest()
+        else {
+            return None;
+        };
+        let value = if token.kind == Kind::Local {
+            self.value_named(token)?
+        } else {
+            let number = self.input.small_number()?;
+            self.builder.int(ty.filter(|ty| ty.is_int() && ty.mask() >= number.into())?, number.into())
+        };
+        self.input.bump();
+        Some(value)
     }
 
     #[inline]
@@ -48,6 +69,9 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     pub fn operand(&mut self) -> Result<Operand<'s>> {
+        if let Some(value) = self.plain_value(None) {
+            return Ok(Operand::Value(value));
+        }
         let stated = self.input.eat_type(self.builder.module());
         if let Some(ty) = stated.filter(|ty| ty.is_vector() && self.input.is(Kind::OpenBracket)) {
             let constant = self.input.lanes(self.builder.module(), ty)?;

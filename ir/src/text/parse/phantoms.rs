@@ -84,9 +84,11 @@ impl<'s> BodyReader<'_, 's> {
     }
 
     /// Binds the source variable whose label follows a name, if one does.
+    #[inline]
     pub fn bind_source(&mut self, name: Token, local: Local, handler: HandlerId) -> Result<()> {
         let variable = match self.input.label_after(name) {
             Some(label) => self.own_scope(label).and_then(|_| self.input.source_variable(label))?,
+            None if self.input.own_text.is_none() => return Ok(()),
             None => match self.text_variable(name, local) {
                 Some(variable) => variable,
                 None => return Ok(()),

@@ -43,8 +43,8 @@ impl Input<'_> {
         symbol.map(Some).ok_or_else(|| name.error(format!("`{}` is declared twice", self.text(name))))
     }
 
-    /// Fills in a reserved symbol, and gives its body, unread, if it has one.
-    pub fn declaration(&mut self, module: &mut Module, symbol: Symbol) -> Result<Option<Body>> {
+    /// Fills in a reserved symbol, and gives its body, unread, if it has one. The item ends by `end`.
+    pub fn declaration(&mut self, module: &mut Module, symbol: Symbol, end: usize) -> Result<Option<Body>> {
         let (mut declaration, mut stated) = (module[symbol].clone(), Stated::default());
         self.attributes(module, &mut declaration, &mut stated)?;
         let keyword = self.word().filter(|word| KEYWORDS.contains(word) && self.is_second(Kind::Global));
@@ -59,7 +59,12 @@ impl Input<'_> {
         self.attributes(module, &mut declaration, &mut stated)?;
 
         let has_body = keyword == "func" && self.eat(Kind::OpenBrace);
-        let body = has_body.then(|| Body { symbol, params, start: self.place() });
+        let body = has_body.then(|| Body {
+            symbol,
+            params,
+            start: self.place(),
+            length: end.saturating_sub(self.place()),
+        });
         match (keyword, &mut declaration.kind) {
             ("alias" | "ifunc", kind) => *kind = self.other_name(module, keyword)?,
             (_, SymbolKind::Data(data)) => {
