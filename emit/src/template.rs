@@ -109,16 +109,27 @@ struct Statement<'a> {
 }
 
 impl Statement<'_> {
+    /// They start with the size of the operand of this number, unless that was left out.
+    fn operands_from(&self, mut number: u64) -> Option<&[Operand]> {
+        let mut operands = self.operands;
+        loop {
+            let (count, length) = match *operands.first()? {
+                Operand::Imm(left_out @ ..0) => (left_out.unsigned_abs(), 1),
+                _ if number == 0 => return Some(operands),
+                _ => (1, 2),
+            };
+            let rest = operands.get(length..)?;
+            operands = &rest[rest.iter().position(|operand| matches!(operand, Operand::Imm(_)))?..];
+            number = number.checked_sub(count)?;
+        }
+    }
+
     fn print_operand(&self, syntax: &impl OperandSyntax, printer: &mut Printer, name: &str) -> Option<()> {
         let (number, modifier) = match name.split_once(':') {
             Some((number, modifier)) => (number, Some(modifier.parse().ok()?)),
             None => (name, None),
         };
-        let mut operands = self.operands;
-        for _ in 0..number.parse::<usize>().ok()? {
-            let rest = operands.get(2..)?;
-            operands = &rest[rest.iter().position(|operand| matches!(operand, Operand::Imm(_)))?..];
-        }
+        let operands = self.operands_from(number.parse().ok()?)?;
         let &[Operand::Imm(size), ref operands @ ..] = operands else { return None };
         if let (ASM_LABEL_SIZE, &[Operand::Imm(label), ..]) = (size as u8, operands) {
             put!(printer.text, printer.format.label_prefix(), "goto", self.uid.as_str(), '_', label);

@@ -3,7 +3,8 @@
 //! The instruction's first operand names the template. Each operand of the assembly follows as two: an
 //! immediate that gives its size in bytes, or 0 for memory, then the operand itself. A clobbered register
 //! is an unused output, at the end. An operand on the x87 stack is its depth, with a size of 10, and
-//! a label is its own number, with `ASM_LABEL_SIZE`.
+//! a label is its own number, with `ASM_LABEL_SIZE`. A negative immediate alone stands for so many outputs
+//! that are left out.
 
 use crate::call::{RawResult, finish_results};
 use crate::constraints::{AsmDialect, Constraint};
@@ -14,6 +15,8 @@ use nilas_isa::{ASM_LABEL_SIZE, Anchor, Operand, Reg, RegClass, RegOperand, RegS
 
 /// `Role::Tied` counts operands in a byte.
 const MAX_OPERANDS: usize = 60;
+/// With more, the allocator's 64 operands may not be enough, so outputs that are only clobbers take none.
+const MANY_OPERANDS: usize = 24;
 const FLOAT_STACK_BYTES: u32 = 10;
 
 /// An operand of the assembly.
@@ -26,6 +29,8 @@ struct Slot {
     candidates: RegSet,
     /// For an input, the output that overwrites it.
     tied_to: Option<usize>,
+    /// An output in a register of its own choice, which nothing reads.
+    is_left_out: bool,
 }
 
 /// What the constraints have said so far.
@@ -75,6 +80,9 @@ pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()
         // The operand asks for the frame here, and a frame with calls is aligned and has no red zone.
         slots.push(memory(Mem::at(Anchor::Outgoing)));
         selector.code.frame.has_calls = true;
+    }
+    if slots.len() > MANY_OPERANDS {
+        selector.leave_out_clobbers(value, &mut slots);
     }
     selector.gather(&mut slots, clobbers)?;
     let template = selector.code.strings.push(asm.template.clone() + &ending);
@@ -276,11 +284,19 @@ fn memory(mem: Mem) -> Slot {
 
 impl Slot {
     fn new(bytes: u32, input: Input) -> Slot {
-        Slot { bytes, input, role: Role::Use, reg: None, candidates: RegSet::EMPTY, tied_to: None }
+        Slot {
+            bytes,
+            input,
+            role: Role::Use,
+            reg: None,
+            candidates: RegSet::EMPTY,
+            tied_to: None,
+            is_left_out: false,
+        }
     }
 
     fn operand_count(&self) -> usize {
-        let Input::Mem(mem) = self.input else { return 2 };
+        let Input::Mem(mem) = self.input else { return 2 - usize::from(self.is_left_out) };
         2 + usize::from(mem.base.is_some()) + usize::from(mem.index.is_some())
     }
 }
@@ -297,6 +313,22 @@ impl Lowering<'_> {
         self.imm(value).map(Input::Imm)
     }
 
+    /// rustc writes each register that an ABI clobbers as an output.
+    fn leave_out_clobbers(&mut self, asm: Value, slots: &mut [Slot]) {
+        let (function, first) = (self.function, self.result_regs(asm).index());
+        let following = &function.body(self.tables.uses[asm].handler)[self.earlier.len() + 1..];
+        let results = following.iter().take_while(|&&value| function[value].op == Op::Result);
+        let used = results.filter(|&&result| self.tables.uses[result].is_used);
+        let used: Vec<_> = used.map(|&result| first + function[result].attribute as usize).collect();
+        let count = function.asms[function[asm].get()].results.len();
+        let tied: Vec<_> = slots.iter().filter_map(|slot| slot.tied_to).collect();
+        for (number, slot) in slots.iter_mut().enumerate() {
+            if let Slot { input: Input::Reg(vreg), role: Role::Def, reg: Some(_), .. } = *slot {
+                slot.is_left_out = count > 1 && !used.contains(&vreg.index()) && !tied.contains(&number);
+            }
+        }
+    }
+
     /// Turns the slots and clobbers into the operands that follow the template.
     fn gather(&mut self, slots: &mut [Slot], mut clobbers: RegSet) -> Result<()> {
         let mut position = 1;
@@ -311,12 +343,21 @@ impl Lowering<'_> {
                 output.role = if output.reg.is_some() { Role::Def } else { Role::Tied(position as u8 + 1) };
                 slots[index].reg = output.reg;
             }
-            position += slots[index].operand_count();
+            position += match slots[..=index] {
+                [.., Slot { is_left_out: true, .. }, Slot { is_left_out: true, .. }] => 0,
+                _ => slots[index].operand_count(),
+            };
         }
         let operands = &mut self.tables.operands;
         operands.clear();
-        let mut demanded = RegSet::EMPTY;
-        for slot in slots {
+        let (mut demanded, mut left_out) = (RegSet::EMPTY, RegSet::EMPTY);
+        for run in slots.chunk_by(|a, b| a.is_left_out && b.is_left_out) {
+            let slot = &run[0];
+            if slot.is_left_out {
+                run.iter().filter_map(|slot| slot.reg).for_each(|reg| left_out.insert(reg));
+                operands.push(Operand::Imm(-(run.len() as i64)));
+                continue;
+            }
             let is_late = has_early_tie && slot.role == Role::Use && slot.tied_to.is_none();
             let role = if is_late { Role::LateUse } else { slot.role };
             operands.push(Operand::Imm(slot.bytes.into()));
@@ -332,7 +373,11 @@ impl Lowering<'_> {
             }
         }
         let registers = &self.isa.machine().registers;
-        for reg in (clobbers & (registers.allocatable | registers.callee_saved)).iter() {
+        let holding = registers.allocatable | registers.callee_saved;
+        if left_out != RegSet::EMPTY {
+            self.tables.operands.push(Operand::Clobbers(left_out & holding));
+        }
+        for reg in (clobbers & holding).iter() {
             let unused = self.new_whole_reg(reg.class());
             let role = if demanded.contains(reg) { Role::Def } else { Role::EarlyDef };
             self.tables.operands.push(Operand::fixed(unused, role, reg));
