@@ -85,6 +85,16 @@ impl Location {
         };
         Location { offset: 0, size: Some(size), ..*self }.covers(self)
     }
+
+    /// The alignment that its address has on every path.
+    pub fn sure_align_log2(&self, f: &Function, module: &Module) -> u8 {
+        let align = match (f[self.base].op, self.root) {
+            (Op::Slot, Root::Slot(slot)) => f.slots[slot].align,
+            (Op::Symbol, Root::Symbol(symbol)) => module[symbol].align,
+            _ => 1,
+        };
+        (i64::from(align.max(1)) | self.offset).trailing_zeros() as u8
+    }
 }
 
 /// How a function uses a slot's address. Each case allows what the ones before it do.

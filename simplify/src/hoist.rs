@@ -9,7 +9,7 @@ use crate::unit::{Unit, is_free, is_overflow_test, is_plain_store, is_speculable
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nilas_ir::analysis::{LoopId, Predecessor};
-use nilas_ir::{Edge, HandlerId, Inst, Op, Traits, Value, ValueList};
+use nilas_ir::{Access, Edge, HandlerId, Inst, Op, Traits, Value, ValueList};
 use smallvec::SmallVec;
 
 /// Each hoisted value takes a register or a slot throughout the loop.
@@ -203,9 +203,14 @@ impl Hoister {
 
     fn is_fixed_load(&mut self, unit: &mut Unit, id: LoopId, load: Value, is_reached: bool) -> bool {
         let location = Location::of(unit.f, load, 0);
-        let is_valid = location.is_always_valid(unit.f, unit.module);
-        if !is_reached && !is_valid {
-            return false;
+        if !is_reached {
+            if !location.is_always_valid(unit.f, unit.module) {
+                return false;
+            }
+            // Its alignment may hold only where it stands, and SSE faults on a false one.
+            let access: Access = unit.f[load].get();
+            let align_log2 = access.align_log2.min(location.sure_align_log2(unit.f, unit.module));
+            unit.f[load] = unit.f[load].with(Access { align_log2, ..access });
         }
         if is_reached && unit.is_immutable(load, &location) {
             return true;

@@ -66,7 +66,11 @@ impl Body<'_, '_> {
         for half in 0..first.parts.len() {
             // The count of a shift is the same for both halves.
             let operand = |&arg: &Typed| self.values(arg).get(half).copied().unwrap_or(self.part(arg, 0));
-            let operands: Values = args.iter().map(operand).collect();
+            let mut operands: Values = args.iter().map(operand).collect();
+            if let ("mpsadbw", [_, _, offsets]) = (name, &mut operands[..]) {
+                // Each half has three bits of its own.
+                *offsets = self.number(Ty::I8, self.known_bits(Ty::I8, *offsets)? >> (3 * half) & 7);
+            }
             let part = self
                 .sse_operation(name, packing, &operands)
                 .or_else(|| self.sse_instruction(name, packing, &operands))?;
@@ -101,6 +105,12 @@ impl Body<'_, '_> {
                 Some(cond) => builder.fcmp_lanes(cond, x, y),
                 None => builder.int(Type::I8X16, if third? % 16 == 15 { -1 } else { 0 }),
             },
+            // SSE's instruction has only the first eight conditions.
+            ("cmp.ss" | "cmp.sd", &[x, _, _]) if third? >= 8 => {
+                let mask = self.sse_operation("cmp.ps", ty, args)?;
+                let mask = self.view_part(ty, mask);
+                self.builder.shuffle(x, mask, |lane| Some(if lane == 0 { ty.lane_count() } else { lane }))
+            }
             ("round.ps" | "round.pd", &[x, _]) => {
                 builder.apply(*[Op::Nearest, Op::Floor, Op::Ceil, Op::Ftrunc].get(second? % 8)?, &[x])
             }
