@@ -4,6 +4,8 @@ use crate::{Class, Function, Inst, Op, Type, Value};
 
 /// The bytes of every vector.
 pub const BYTES: usize = 16;
+/// How far back the search for zeros goes.
+const MAX_DEPTH: u32 = 2;
 
 #[doc(hidden)]
 impl Op {
@@ -100,14 +102,34 @@ impl Function {
 
     /// Whether each lane of an `i64x2` is known to fit in 32 bits.
     pub fn has_clear_upper_words(&self, value: Value) -> bool {
-        const UPPER_WORDS: u128 = 0xffff_ffff_0000_0000_ffff_ffff_0000_0000;
-        let is_low = |value: Value| self[value].op == Op::Vector && self[value].bits() & UPPER_WORDS == 0;
-        let inst = &self[value];
+        self.zero_bytes(value, MAX_DEPTH) & 0xf0f0 == 0xf0f0
+    }
+
+    /// A bit for each byte of a vector that is known to be 0.
+    fn zero_bytes(&self, value: Value, depth: u32) -> u16 {
+        let inst = &self[self.past_vector_cast(value)];
+        let width = inst.ty.lane().bytes() as usize;
+        let each = |is_zero: &dyn Fn(usize) -> bool| {
+            (0..BYTES).filter(|&byte| is_zero(byte)).map(|byte| 1 << byte).sum()
+        };
         match inst.op {
-            Op::And => is_low(inst.args[0]) || is_low(inst.args[1]),
-            Op::Lshr => self[inst.args[1]].uniform_bits().is_some_and(|count| count % 64 >= 32),
-            Op::Zext => true,
-            _ => is_low(value),
+            Op::Vector => each(&|byte| inst.bits().to_le_bytes()[byte] == 0),
+            Op::Zext => each(&|byte| byte % width >= self[inst.args[0]].ty.lane().bytes() as usize),
+            Op::Lshr if let Some(count) = self[inst.args[1]].uniform_bits() => {
+                each(&|byte| byte % width + count as usize / 8 % width >= width)
+            }
+            Op::And if depth > 0 => {
+                self.zero_bytes(inst.args[0], depth - 1) | self.zero_bytes(inst.args[1], depth - 1)
+            }
+            Op::Shuffle if depth > 0 => {
+                let shuffle = Shuffle::of(self, inst);
+                let [first, second] =
+                    shuffle.inputs.map(|input| u32::from(self.zero_bytes(input, depth - 1)));
+                each(&|byte| {
+                    shuffle.picks[byte].is_some_and(|from| (second << BYTES | first) >> from & 1 != 0)
+                })
+            }
+            _ => 0,
         }
     }
 

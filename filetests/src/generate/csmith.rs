@@ -6,7 +6,7 @@
 use super::Generated;
 use anyhow::Result;
 use fastrand::Rng;
-use nilas_toolchain::{HOST, NO_VECTORS, Tool, Toolchain};
+use nilas_toolchain::{HOST, Tool, Toolchain};
 use std::path::Path;
 
 /// Csmith's programs need not end. One that takes longer than this many seconds is passed over.
@@ -24,7 +24,7 @@ pub fn generate(seed: u64, arches: &[String], folder: &Path) -> Result<Option<[G
     let stdout = String::from_utf8(stdout)?;
 
     let mut random = Rng::with_seed(seed);
-    let clang = Toolchain::new(&arches[random.usize(..arches.len())]).clang().args(NO_VECTORS);
+    let clang = Toolchain::new(&arches[random.usize(..arches.len())]).clang();
     let clang = clang.args(["-Dmain=program", "-fPIE", "-w", "-S", "-emit-llvm", "-o", "-"]).arg(&source);
     let clang = clang.args(super::is_described(seed).then_some("-g"));
     let mut translate = |flags: &[&str]| -> Result<Generated> {

@@ -178,11 +178,11 @@ pub fn carrier(leaf: Ty, types: &Types, arch: Option<Arch>) -> Option<Ty> {
     match (types.lanes(leaf), types.bits(leaf)) {
         (None, _) => Some(leaf),
         _ if lane.is_odd() || lane == Ty::I1 => None,
-        (Some(1), _) if is_x86 || lane == Ty::DOUBLE => Some(lane),
+        (Some(1), _) if is_x86 || lane.is_float() => Some(lane),
         (Some(count), _) if types.packing(leaf).is_none() || !count.is_power_of_two() && !is_x86 => None,
         (_, 128..) => types.lanes(leaf).is_some_and(u32::is_power_of_two).then_some(leaf),
         _ if is_x86 => Some(leaf),
-        (_, bits) => (bits == 64).then_some(Ty::DOUBLE),
+        (_, bits) => (bits == 64 || arch == Some(Arch::Aarch64) && lane.is_int()).then_some(Ty::DOUBLE),
     }
 }
 

@@ -160,7 +160,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     }
 
     /// An instruction whose type the table derives from its operands, ready for [`Self::push`].
-    #[inline]
+    #[inline(always)]
     pub fn inst(&self, op: Op, operands: &[Value]) -> Inst {
         let last = || operands.last().map_or(Type::VOID, |&last| self.type_of(last));
         let ty = match op.info().result {

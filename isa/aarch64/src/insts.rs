@@ -144,6 +144,11 @@ instructions! {
     WIDEN_UPPER(Neon, Size) "{v}2 {dst:W}, {src:T}"         { dst: FLOAT, src: REG };
     LONG(Neon, Size) "{v} {dst:W}, {lhs:H}, {rhs:H}"        { dst: FLOAT, lhs: REG, rhs: REG };
     LONG_UPPER(Neon, Size) "{v}2 {dst:W}, {lhs:T}, {rhs:T}" { dst: FLOAT, lhs: REG, rhs: REG };
+    LONG_INTO(Neon, Size) "{v} {dst:W}, {lhs:H}, {rhs:H}"   { dst: TIED.float(), old: REG, lhs: REG, rhs: REG };
+    LONG_UPPER_INTO(Neon, Size) "{v}2 {dst:W}, {lhs:T}, {rhs:T}" { dst: TIED.float(), old: REG, lhs: REG, rhs: REG };
+    WIDE(Neon, Size) "{v} {dst:W}, {lhs:W}, {rhs:H}"        { dst: FLOAT, lhs: REG, rhs: REG };
+    WIDE_UPPER(Neon, Size) "{v}2 {dst:W}, {lhs:W}, {rhs:T}" { dst: FLOAT, lhs: REG, rhs: REG };
+    SHIFT_INTO(Neon, Size) "{v} {dst:T}, {src:T}, {count:i}" { dst: TIED.float(), old: REG, src: REG, count: IMM };
     NARROW(Neon, Size) "{v} {dst:H}, {src:W}"               { dst: FLOAT, src: REG };
     NARROW_UPPER(Neon, Size) "{v}2 {dst:T}, {src:W}"        { dst: TIED.float(), lower: REG, src: REG };
     SHRN(Size)      "shrn {dst:H}, {src:W}, {count:i}"      { dst: FLOAT, src: REG, count: IMM };

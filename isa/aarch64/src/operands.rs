@@ -1,7 +1,7 @@
 //! The operands of aarch64 instructions, and the Rust that the rules declare.
 
 use crate::regs::Sized;
-use crate::vectors::{Neon, Permutation};
+use crate::vectors::{Factor, Factors, Neon, Permutation};
 use crate::{Aarch64, immediates};
 use nilas_ir::{FloatCond, IntCond, Op, Type, Update, Value};
 use nilas_isa::{Text, put};

@@ -14,7 +14,7 @@ nilas_isa::variants! {
         And, Orr, Eor, Bic, Mvn, Bsl, Clz, Cnt, Rbit, Shl, Ushr, Sshr, Ushl, Sshl,
         Cmeq, Cmgt, Cmge, Cmlt, Cmhi, Cmhs, Cmtst, Fcmeq, Fcmgt, Fcmge,
         Fadd, Fsub, Fmul, Fdiv, Fminnm, Fmaxnm, Fmla, Fneg, Fabs, Fsqrt, Frintn, Frintm, Frintp, Frintz,
-        Scvtf, Ucvtf, Fcvtzs, Fcvtzu, Fcvtl, Fcvtn, Uxtl, Sxtl, Umull, Smull, Xtn, Sqxtn, Sqxtun,
+        Scvtf, Ucvtf, Fcvtzs, Fcvtzu, Fcvtl, Fcvtn, Uxtl, Sxtl, Umull, Smull, Umlal, Smlal, Uaddw, Saddw, Usra, Ssra, Mla, Mls, Xtn, Sqxtn, Sqxtun,
         Addv, Addp, Sminv, Smaxv, Uminv, Umaxv, Zip1, Zip2, Uzp1, Uzp2, Trn1, Trn2, Rev16, Rev32, Rev64, Movi, Mvni
     }
 }
@@ -89,6 +89,46 @@ pub enum Permutation {
     },
 }
 
+/// The narrow operands of a product, as the lower or the upper halves of vectors.
+#[derive(Clone, Copy)]
+pub enum Factors {
+    Lower { size: u8, x: Value, y: Factor },
+    Upper { size: u8, x: Value, y: Factor },
+}
+
+#[derive(Clone, Copy)]
+pub enum Factor {
+    Lanes { x: Value },
+    Number { bits: u128 },
+}
+
+/// A product of an extension and another of its kind, or a number that would survive it.
+fn long_product(function: &Function, inst: &Inst) -> Option<(Neon, Factors)> {
+    let [first, second] = (inst.op == Op::Mul).then(|| [0, 1].map(|index| &function[inst.args[index]]))?;
+    let (op, x) = match first.op {
+        Op::Zext => (Neon::Umull, first.args[0]),
+        Op::Sext => (Neon::Smull, first.args[0]),
+        _ => return None,
+    };
+    let (ty, upper_x) = (function[x].ty, function.upper_half_source(x));
+    let (y, upper_y) = if second.op == first.op {
+        let y = second.args[0];
+        (Factor::Lanes { x: y }, function.upper_half_source(y).map(|x| Factor::Lanes { x }))
+    } else {
+        let narrow = Inst::splat(ty, second.uniform_bits()?);
+        let read = |constant: &Inst| {
+            if op == Neon::Smull { constant.lane(0).signed() as u128 } else { constant.lane(0).bits() }
+        };
+        let number = (read(&narrow) == read(second)).then_some(Factor::Number { bits: narrow.bits() })?;
+        (number, Some(number))
+    };
+    let size = ty.lane().bytes() as u8;
+    Some((
+        op,
+        upper_x.zip(upper_y).map_or(Factors::Lower { size, x, y }, |(x, y)| Factors::Upper { size, x, y }),
+    ))
+}
+
 /// Whether the rules can select an operation on lanes.
 pub fn has(function: &Function, inst: &Inst) -> bool {
     let [x, y, _] = inst.args;
@@ -97,7 +137,7 @@ pub fn has(function: &Function, inst: &Inst) -> bool {
         Op::Shl | Op::Lshr | Op::Ashr => true,
         Op::Shuffle => permutation(&Shuffle::of(function, inst)).is_some(),
         Op::Mul if inst.ty == Type::I64X2 => {
-            function[x].op == Op::Sext && function[y].op == Op::Sext
+            long_product(function, inst).is_some()
                 || function.has_clear_upper_words(x) && function.has_clear_upper_words(y)
         }
         _ => Native::find(TABLE, function, inst).is_some(),
@@ -169,6 +209,14 @@ impl Selector<'_> {
 
     pub fn permutation(&self, value: Value) -> Option<Permutation> {
         permutation(&Shuffle::of(self.function(), &self.function()[value]))
+    }
+
+    pub fn long_product(&self, value: Value) -> Option<(Neon, Factors)> {
+        long_product(self.function(), &self.function()[value])
+    }
+
+    pub fn accumulating(&self, product: &Neon) -> Neon {
+        if *product == Neon::Umull { Neon::Umlal } else { Neon::Smlal }
     }
 
     pub fn upper_half(&self, value: Value) -> Option<Value> {

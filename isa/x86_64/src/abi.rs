@@ -95,14 +95,17 @@ pub struct Features {
 
 impl Features {
     pub fn of(function: &FunctionInfo) -> Features {
-        let has = |name| function.features.iter().any(|feature| feature.trim_start_matches('+') == name);
-        Features {
-            popcnt: has("popcnt"),
-            lzcnt: has("lzcnt"),
-            bmi1: has("bmi"),
-            bmi2: has("bmi2"),
-            sse: SseLevel::of(has),
+        let mut features = Features::default();
+        for name in &function.features {
+            match name.trim_start_matches('+') {
+                "popcnt" => features.popcnt = true,
+                "lzcnt" => features.lzcnt = true,
+                "bmi" => features.bmi1 = true,
+                "bmi2" => features.bmi2 = true,
+                other => features.sse = features.sse.max(SseLevel::named(other)),
+            }
         }
+        features
     }
 }
 

@@ -142,7 +142,7 @@ instructions! {
     PACKED_UNARY(Sse, Size) "{p} {src}, {dst}"      { dst: FLOAT, src: REG_MEM };
     PACKED_SHIFT(Sse, Size) "{p} {count}, {dst}"    { dst: TIED_FLOAT, src: REG, count: IMM };
     PACKED_WITH(Sse, Size) "{p} {how}, {rhs}, {dst}" { dst: TIED_FLOAT, lhs: REG, how: IMM, rhs: REG_MEM };
-    PACKED_UNARY_WITH(Sse, Size) "{p} {how}, {src}, {dst}" { dst: FLOAT, how: IMM, src: REG_MEM };
+    PACKED_UNARY_WITH(Sse, Size) "{p} {how}, {src}, {dst}" { dst: FLOAT, how: IMM, src: REG };
     /// For a second operand that would mean something else in memory.
     MERGE(Sse, Size) "{p} {rhs}, {dst}"             { dst: TIED_FLOAT, lhs: REG, rhs: REG };
     PINSR(Sse, Size) "{p} {lane}, {src:g}, {dst}"   { dst: TIED_FLOAT, rest: REG, lane: IMM, src: REG_MEM };

@@ -96,9 +96,14 @@ pub enum Permutation {
 }
 
 impl SseLevel {
-    pub fn of(has: impl Fn(&'static str) -> bool) -> SseLevel {
-        let levels = [("sse4.2", SseLevel::Sse42), ("sse4.1", SseLevel::Sse41), ("ssse3", SseLevel::Ssse3)];
-        levels.into_iter().find(|(name, _)| has(name)).map_or(SseLevel::Sse2, |(_, level)| level)
+    /// The level that a feature stands for.
+    pub fn named(feature: &str) -> SseLevel {
+        match feature {
+            "ssse3" => SseLevel::Ssse3,
+            "sse4.1" => SseLevel::Sse41,
+            "sse4.2" => SseLevel::Sse42,
+            _ => SseLevel::Sse2,
+        }
     }
 
     /// Whether the rules can select an operation on lanes.

@@ -56,13 +56,15 @@ impl Rewriter<'_> {
         self.binary(Op::Sub, x, multiple)
     }
 
-    fn divide_by_constant(&mut self, inst: Inst) -> Option<Value> {
+    /// A vector is divided if its lanes all have one divisor.
+    pub fn divide_by_constant(&mut self, inst: Inst) -> Option<Value> {
         let [x, y, _] = inst.args;
-        let bits = self.constant(y).filter(|&bits| bits != 0)?;
+        let bits = self.constant(y).or(self.function[y].uniform_bits()).filter(|&bits| bits != 0)?;
+        let signed = Inst::number(inst.ty.lane(), bits).signed();
         let (is_signed, is_remainder) =
             (matches!(inst.op, Op::Sdiv | Op::Srem), matches!(inst.op, Op::Srem | Op::Urem));
-        let is_negative = is_signed && self.function[y].signed() < 0;
-        let divisor = if is_negative { self.function[y].signed().unsigned_abs() } else { bits };
+        let is_negative = is_signed && signed < 0;
+        let divisor = if is_negative { signed.unsigned_abs() } else { bits };
         let (twos, shift) = (divisor.trailing_zeros(), if is_signed { Op::Ashr } else { Op::Lshr });
         let quotient = if inst.flags.contains(Flags::EXACT) && !is_remainder {
             let odd_multiple = self.binary_with(shift, x, twos.into());
@@ -77,7 +79,7 @@ impl Rewriter<'_> {
                 return Some(self.binary(Op::Sub, x, multiple));
             }
             self.binary_with(shift, biased, twos.into())
-        } else if inst.ty == Type::I128 {
+        } else if matches!(inst.ty, Type::I128 | Type::I64X2) {
             return None;
         } else if is_signed {
             self.signed_quotient(x, divisor)
@@ -101,14 +103,14 @@ impl Rewriter<'_> {
             1 => x,
             _ => self.sign(x),
         };
-        let bias = self.binary_with(Op::Lshr, sign, (self.type_of(x).bits() - twos).into());
+        let bias = self.binary_with(Op::Lshr, sign, (self.type_of(x).lane().bits() - twos).into());
         self.binary(Op::Add, x, bias)
     }
 
     fn signed_quotient(&mut self, x: Value, divisor: u128) -> Value {
-        let ty = self.type_of(x);
+        let (ty, width) = (self.type_of(x), self.type_of(x).lane().bits());
         let Reciprocal { multiplier, shift } =
-            Reciprocal::find(divisor, ty.bits() - 1, ty.bits()).expect("the sign leaves a bit to spare");
+            Reciprocal::find(divisor, width - 1, width).expect("the sign leaves a bit to spare");
         let rounded_down = if ty == Type::I32 {
             let wide = self.cast(Op::Sext, Type::I64, x);
             let product = self.binary_with(Op::Mul, wide, multiplier as i128);
@@ -116,9 +118,9 @@ impl Rewriter<'_> {
             self.cast(Op::Trunc, ty, shifted)
         } else {
             let high = self.binary_with(Op::Smulh, x, multiplier as i128);
-            // `smulh` takes such a multiplier for `2^64` less.
-            let high = if multiplier >> 63 != 0 { self.binary(Op::Add, high, x) } else { high };
-            self.binary_with(Op::Ashr, high, (shift - 64).into())
+            // `smulh` takes such a multiplier for `2^width` less.
+            let high = if multiplier >> (width - 1) != 0 { self.binary(Op::Add, high, x) } else { high };
+            self.binary_with(Op::Ashr, high, (shift - width).into())
         };
         let sign = self.sign(x);
         self.binary(Op::Sub, rounded_down, sign)
@@ -130,21 +132,23 @@ impl Rewriter<'_> {
             let fits = self.icmp_with(IntCond::Uge, x, divisor as i128);
             return self.cast(Op::Zext, ty, fits);
         }
-        let wide = self.cast(Op::Zext, Type::I64, x);
+        let wide = if ty.is_vector() { x } else { self.cast(Op::Zext, Type::I64, x) };
+        let width = self.type_of(wide).lane().bits();
         let quotient = if ty == Type::I32
             && let Some(reciprocal) = Reciprocal::find(divisor, 32, 32)
         {
             let product = self.binary_with(Op::Mul, wide, reciprocal.multiplier as i128);
             self.binary_with(Op::Lshr, product, reciprocal.shift.into())
-        } else if let Some(reciprocal) = Reciprocal::find(divisor, ty.bits(), 64) {
+        } else if let Some(reciprocal) = Reciprocal::find(divisor, ty.lane().bits(), width) {
             self.multiply_high(wide, reciprocal)
-        } else if let Some(reciprocal) = Reciprocal::find(divisor >> twos, 64 - twos, 64) {
+        } else if let Some(reciprocal) = Reciprocal::find(divisor >> twos, width - twos, width) {
             let shifted = self.binary_with(Op::Lshr, wide, twos.into());
             self.multiply_high(shifted, reciprocal)
         } else {
-            // The multiplier has 65 bits. Averaging with `x` adds the top one without overflow.
+            // The multiplier has one bit too many. Averaging with `x` adds the top one without overflow.
             let log = divisor.ilog2();
-            let high = self.binary_with(Op::Umulh, x, ((((2 << log) - divisor) << 64) / divisor + 1) as i128);
+            let high =
+                self.binary_with(Op::Umulh, x, ((((2 << log) - divisor) << width) / divisor + 1) as i128);
             let gap = self.binary(Op::Sub, x, high);
             let half_gap = self.binary_with(Op::Lshr, gap, 1);
             let mean = self.binary(Op::Add, high, half_gap);
@@ -155,6 +159,6 @@ impl Rewriter<'_> {
 
     fn multiply_high(&mut self, x: Value, reciprocal: Reciprocal) -> Value {
         let high = self.binary_with(Op::Umulh, x, reciprocal.multiplier as i128);
-        self.binary_with(Op::Lshr, high, (reciprocal.shift - 64).into())
+        self.binary_with(Op::Lshr, high, (reciprocal.shift - self.type_of(x).lane().bits()).into())
     }
 }

@@ -62,6 +62,8 @@ pub struct Legalizer {
     indirect_jumps: usize,
     has_compound_branch: bool,
     has_slow_insertion: bool,
+    /// Some operation on lanes is rebuilt, and with it may change what the target has for its users.
+    expands_lanes: bool,
     /// Some value changes its form, which concerns its uses wherever they are.
     reshapes_values: bool,
     signature: Signature,
@@ -127,8 +129,9 @@ impl Legalizer {
             self.signature = rewriter.lower_entry(declared);
             self.cfg.order()[1..].iter().for_each(|&handler| rewriter.split_params(handler));
         }
+        let rebuilds_all = std::mem::take(&mut self.expands_lanes) || self.reshapes_values;
         for &handler in self.cfg.order() {
-            if self.reshapes_values || self.needs_work.get(handler.index()).is_none_or(|&needs| needs) {
+            if rebuilds_all || self.needs_work.get(handler.index()).is_none_or(|&needs| needs) {
                 rewriter.rebuild(handler);
             }
         }
@@ -166,6 +169,7 @@ impl Legalizer {
                     needs_work = true;
                     self.reshapes_values |= op == Op::Call;
                     self.has_slow_insertion |= op == Op::InsertLane;
+                    self.expands_lanes |= inst.works_on_lanes();
                 }
             }
         }

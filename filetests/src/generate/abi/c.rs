@@ -30,6 +30,8 @@ pub fn gcc_half(prototypes: &[Prototype], seed: u64) -> String {
 
 fn half(prototypes: &[Prototype], own: &str, other: &str) -> String {
     let mut text = String::from("#include <stdarg.h>\n#include <stdio.h>\n");
+    text += "typedef int i32x4 __attribute__((vector_size(16)));\n";
+    text += "typedef double f64x2 __attribute__((vector_size(16)));\n";
     for prototype in prototypes {
         for Item { name, shape } in prototype.items() {
             text += &format!("typedef {};\n", declaration(shape, &format!("T{name}")));
@@ -71,6 +73,8 @@ fn scalar_name(ty: Type) -> &'static str {
         Type::PTR => "void *",
         Type::F32 => "float",
         Type::F64 => "double",
+        Type::I32X4 => "i32x4",
+        Type::F64X2 => "f64x2",
         _ => "long double",
     }
 }
@@ -115,11 +119,15 @@ fn definitions(Item { name, shape }: &Item, random: &mut Rng) -> String {
     for Leaf { path, ty } in leaves(shape, String::new(), random) {
         let designator = if path.is_empty() { String::new() } else { format!("{path} = ") };
         values.push(designator + &literal(ty, random));
-        differences.push(format!("(*copy){path} != value{name}{path}"));
+        let lanes =
+            (0..ty.lane_count()).map(|lane| if ty.is_vector() { format!("[{lane}]") } else { String::new() });
+        differences.extend(lanes.map(|lane| format!("(*copy){path}{lane} != value{name}{path}{lane}")));
     }
-    let (values, differences) = (values.join(", "), differences.join(" || "));
+    let is_vector = matches!(shape, Shape::Scalar(ty) if ty.is_vector());
+    let values = if is_vector { values.concat() } else { format!("{{ {} }}", values.join(", ")) };
+    let differences = differences.join(" || ");
     format!(
-        "T{name} value{name} = {{ {values} }};\n\
+        "T{name} value{name} = {values};\n\
          __attribute__((noipa)) void check{name}(const T{name} *copy) {{\n\
          if ({differences}) puts(\"wrong {name}\");\n}}\n"
     )
@@ -145,6 +153,10 @@ fn literal(ty: Type, random: &mut Rng) -> String {
     match ty {
         Type::I1 => (low & 1).to_string(),
         Type::I128 => format!("(__int128)((unsigned __int128){high:#x} << 64 | {low:#x})"),
+        _ if ty.is_vector() => {
+            let lanes: Vec<String> = (0..ty.lane_count()).map(|_| literal(ty.lane(), random)).collect();
+            format!("{{ {} }}", lanes.join(", "))
+        }
         _ if ty.is_float() => format!("0x1.{high:x}{low:x}p3L"),
         _ => format!("({}){low:#x}", scalar_name(ty)),
     }

@@ -78,6 +78,7 @@ impl Chooser {
     fn prototype(&mut self, number: usize) -> Prototype {
         let all: Vec<Type> = super::value_types()
             .filter(|&ty| ty.bits() <= 64 || ty.is_int() || ty == self.long_double)
+            .chain([Type::I32X4, Type::F64X2])
             .collect();
         self.palette = (0..self.random.usize(1..6)).map(|_| all[self.random.usize(..all.len())]).collect();
         let count = self.random.usize(..14);

@@ -17,6 +17,7 @@ impl Body<'_> {
             }
             Some(record) => self.record(record, depth - 1),
             None if self.world.random.u8(..8) == 0 => self.read_memory(ty),
+            None if ty.is_vector() => self.vector(ty, depth - 1),
             None if ty.is_float() => self.float(ty, depth - 1),
             None if ty == Type::I1 && self.world.random.u8(..4) > 0 => self.comparison(depth - 1),
             None => self.integer(ty, depth - 1),
@@ -84,7 +85,7 @@ impl Body<'_> {
     }
 
     /// Two operands, the second often a constant, as rules like them.
-    fn pair(&mut self, ty: Type, depth: u32) -> [Value; 2] {
+    pub fn pair(&mut self, ty: Type, depth: u32) -> [Value; 2] {
         let left = self.expression(ty, depth);
         [left, if self.world.random.u8(..3) == 0 { self.constant(ty) } else { self.expression(ty, depth) }]
     }
@@ -206,6 +207,10 @@ impl Body<'_> {
 
     /// A NaN's sign and payload are the target's choice, so they must never reach a result.
     pub fn without_nan(&mut self, value: Value) -> Value {
+        if self.build.type_of(value).is_vector() {
+            let is_number = self.build.fcmp_lanes(FloatCond::Ord, value, value);
+            return self.build.blend(is_number, value, 42.0);
+        }
         let is_number = self.build.fcmp(FloatCond::Ord, value, value);
         self.build.select(is_number, value, 42.0)
     }

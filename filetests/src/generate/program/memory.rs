@@ -53,7 +53,7 @@ impl Body<'_> {
         };
         let (address, access) = self.access(stored);
         let mut value = self.build.load_with(stored, address, access);
-        if ty.is_float() {
+        if ty.lane().is_float() {
             value = self.without_nan(value);
         }
         match ty {
@@ -69,9 +69,10 @@ impl Body<'_> {
             1 => self.update_atomically(),
             2 | 3 => self.update_in_place(),
             _ => {
-                let ty = self.world.scalar();
+                let vector = self.world.random.choice(&self.world.vectors).copied();
+                let ty = vector.filter(|_| self.world.random.bool()).unwrap_or_else(|| self.world.scalar());
                 let mut value = self.expression(ty, 2);
-                if ty.is_float() {
+                if ty.lane().is_float() {
                     value = self.without_nan(value);
                 }
                 let (address, access) = self.access(ty);

@@ -8,6 +8,7 @@ mod control;
 mod expressions;
 mod memory;
 mod statements;
+mod vectors;
 
 use super::Generated;
 use anyhow::Result;
@@ -26,6 +27,7 @@ struct World {
     random: Rng,
     /// The types that this program uses, the common ones several times.
     scalars: Vec<Type>,
+    vectors: Vec<Type>,
     records: Vec<RecordId>,
     memory: Symbol,
     callees: Vec<Callee>,
@@ -94,6 +96,8 @@ pub fn generate(seed: u64, arch: &str) -> Result<Generated> {
                 Inline::Never,
             ]);
             info.effects.is_cold = world.random.u8(..8) == 0;
+            info.features
+                .extend((!world.vectors.is_empty() && seed.is_multiple_of(2)).then(|| "sse4.2".into()));
             info.keeps_frame_pointer = world.random.u8(..8) == 0;
         }
         let callee = Body::start(&mut module, &mut world, Callee { symbol, signature, cost: 0 }).finish()?;
@@ -118,9 +122,11 @@ impl World {
         scalars.extend(numbers.filter(|ty| random.u32(..3) > u32::from(ty.bits() > 64)));
         // Without one, the program is the same for every target.
         scalars.retain(|&ty| ty != Type::F80 || arch == "x86_64");
+        let has_vectors = random.u8(..3) == 0;
         let pieces = vec![Piece::Bytes((0..MEMORY_BYTES).map(|_| random.u8(..)).collect())];
         let memory = module.define_data("memory", Data { pieces, ..Data::default() }, 16, Linkage::Local)?;
-        let mut world = World { random, scalars, records: Vec::new(), memory, callees: Vec::new() };
+        let vectors = Type::vectors().filter(|_| has_vectors && random.bool()).collect();
+        let mut world = World { random, scalars, vectors, records: Vec::new(), memory, callees: Vec::new() };
         if world.random.bool() {
             let allocator = module.import_function("malloc", Signature::new(&[Type::I64], &[Type::PTR]))?;
             // Only one type is boxed, so a `ptr` variable always holds one of its records.
@@ -173,12 +179,18 @@ impl World {
     }
 
     fn any_type(&mut self, module: &Module) -> Type {
+        if let Some(&vector) = self.random.choice(&self.vectors).filter(|_| self.random.u8(..3) == 0) {
+            return vector;
+        }
         let record = self.random.choice(&self.records).filter(|_| self.random.u8(..4) == 0);
         record.and_then(|&record| module.record_value_type(record)).unwrap_or_else(|| self.scalar())
     }
 
     /// A value of a scalar type, most often a small or an edge one.
     fn bits(&mut self, ty: Type) -> u128 {
+        if ty.is_vector() {
+            return self.vector_bits(ty);
+        }
         let power = 1 << self.random.u32(..ty.bits());
         let bits = match self.random.u8(..8) {
             _ if ty.is_float() => self.pick(&crate::values::edges(ty)),

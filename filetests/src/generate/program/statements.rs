@@ -155,6 +155,9 @@ impl Body<'_> {
         if let Some(record) = self.record_of(ty) {
             return self.absorb_record(record, value);
         }
+        if ty.is_vector() {
+            return self.absorb_vector(value);
+        }
         let mut word = if ty.is_float() { self.float_bits(value) } else { value };
         if self.build.type_of(word) == Type::I128 {
             let upper = self.build.lshr(word, 64);

@@ -181,8 +181,8 @@ impl Body<'_, '_> {
             return Ok(Typed::VOID);
         }
         let refusal = || refuse(position, format_args!("`@llvm.{name}`"));
-        if stem.starts_with("experimental.")
-            && !matches!(stem, "experimental.cttz.elts" | "experimental.memset.pattern")
+        if stem.starts_with("experimental.constrained.")
+            || stem.starts_with("experimental.gc.")
             || stem.ends_with("_register")
         {
             return refusal();
@@ -242,9 +242,7 @@ impl Body<'_, '_> {
                 }
                 ty if ty == leaf.ty => {}
                 ty => {
-                    // One poison lane must not spoil the others, with which it is about to share a value.
-                    let frozen = self.vector_unary(Op::Freeze, member).unwrap_or(member);
-                    member = self.reinterpret(frozen, ty);
+                    member = self.put_in_carrier(member, ty);
                 }
             }
             self.send(member, Manner::Plain, into);
@@ -263,7 +261,7 @@ impl Body<'_, '_> {
                 ty if ty.is_compound() => self.each_part(ty, |body, _| next(body)),
                 ty => self.receive_scalar(ty, &mut next),
             };
-            let member = self.reinterpret(carried, leaf.ty);
+            let member = self.take_from_carrier(carried, leaf.ty);
             parts.extend(self.values(member));
         }
         self.assemble(ty, &parts)

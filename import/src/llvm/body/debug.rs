@@ -196,16 +196,18 @@ impl<'a> Body<'_, 'a> {
     #[inline]
     fn weak_operand(&mut self, cursor: &mut Cursor<'a>) -> Option<Operand> {
         (cursor.peek() != b'!').then_some(())?;
-        let ty: Ty = self.types.parse(cursor).ok().filter(|ty| ty.mach() != Type::VOID)?;
+        let ty: Ty = self.types.parse(cursor).ok()?;
+        let is_one_vector = self.is_stored_packed(ty) && self.types.bits(ty) <= 128;
+        (ty.mach() != Type::VOID || is_one_vector && cursor.peek() == b'%').then_some(())?;
         let expr = match cursor.peek() {
             b'%' => {
                 let local =
                     Some(self.locals.get(cursor.name().ok()?).typed).filter(|local| local.ty == ty)?;
-                self.builder.weak(local.value)
+                self.builder.weak(self.part(local, 0))
             }
             b'@' => self.builder.phantoms()?.symbol(self.unit.symbol(cursor).ok()?),
             _ => self.builder.phantoms()?.number(ty.mach(), cursor.scalar_literal(ty).ok()??),
         };
-        Some(Operand::new(expr, ty.bits()))
+        Some(Operand::new(expr, if is_one_vector { 128 } else { ty.bits() }))
     }
 }

@@ -12,6 +12,7 @@ impl Rewriter<'_> {
         let width = width_of(ty);
         Some(match inst.op {
             Shl | Lshr | Ashr => self.expand_shift(inst)?,
+            Sdiv | Udiv | Srem | Urem => self.divide_by_constant(inst)?,
             Rotl | Rotr => self.rotate_lanes(inst.op, x, y),
             Smin | Smax | Umin | Umax => self.expand_extreme(inst.op, x, y),
             Abs => self.expand_magnitude(x),
@@ -73,9 +74,8 @@ impl Rewriter<'_> {
         let last = i128::from(ty.lane().bits()) - 1;
         Some(match (op, ty) {
             (Op::Ashr, Type::I64X2) if count == last => {
-                let halves = self.view(Type::I32X4, x);
-                let signs = self.sign(halves);
-                let signs = self.shuffle(Type::I32X4, [signs; 2], |lane| Some(lane | 1));
+                let upper = self.shuffle(Type::I32X4, [x; 2], |lane| Some(lane | 1));
+                let signs = self.sign(upper);
                 self.view(ty, signs)
             }
             (Op::Ashr, _) if count == last => {

@@ -77,6 +77,13 @@ impl Rewriter<'_> {
         let (wide, count) = (ints(2 * width_of(ty)), ty.lane_count() / 2);
         [0, count].map(|first| {
             let [x, y] = [x, y].map(|factor| {
+                if let constant @ Inst { op: Op::Vector, .. } = self.function[factor] {
+                    let lane = |lane| constant.lane(first + lane);
+                    let extended = |index| {
+                        if extension == Op::Sext { lane(index).signed() as u128 } else { lane(index).bits() }
+                    };
+                    return self.lanes_constant(wide, extended);
+                }
                 let half = self.shuffle(ty, [factor; 2], |lane| (lane < count).then_some(first + lane));
                 self.cast(extension, wide, half)
             });

@@ -4,7 +4,7 @@ use super::super::cast::Sign;
 use super::super::{Body, Typed, Values};
 use super::Run;
 use crate::llvm::types::Ty;
-use nilas_ir::{Flags, Inst, Op, Packed, Type};
+use nilas_ir::{Flags, Inst, Op, Packed, Type, Value};
 
 impl Body<'_, '_> {
     /// Two operands of one type, in lanes of one width even if they are masks.
@@ -30,15 +30,35 @@ impl Body<'_, '_> {
             Op::And | Op::Or | Op::Xor => {}
             // What is left of the last part might be a divisor of 0, or a call for nothing.
             Op::Sdiv | Op::Udiv | Op::Srem | Op::Urem | Op::Frem => {
-                self.numbers(operands[0]).filter(|run| run.count % run.ty.lane_count() == 0)?;
+                let divisor = self.numbers(operands[1])?;
+                let uniform = self.builder.function()[*divisor.parts.last()?].uniform_bits();
+                let is_harmless =
+                    op != Op::Frem && uniform.is_some_and(|bits| bits != divisor.ty.lane().mask());
+                (is_harmless || divisor.count.is_multiple_of(divisor.ty.lane_count())).then_some(())?;
             }
             _ => drop(self.numbers(operands[0])?),
         }
         let [left, right] = self.matching_runs(operands)?;
         let result = self.map([&left, &right], |body, parts| {
+            // Counting the lanes of a mask is subtracting it.
+            if op == Op::Add
+                && let Some((term, negated)) = body.beside_negation(parts)
+            {
+                return body.builder.sub(term, negated);
+            }
             body.builder.push(Inst::new(op, left.ty, &parts).with_flags(flags & Flags::IN_RANGE))
         });
         Some(self.of_run(ty, result))
+    }
+
+    /// One of two terms, and what the other is the negation of.
+    fn beside_negation(&self, [x, y]: [Value; 2]) -> Option<(Value, Value)> {
+        let function = self.builder.function();
+        let is_negation = |term: &Inst| term.op == Op::Sub && function.is_vector_of(term.args[0], 0);
+        [(x, y), (y, x)]
+            .into_iter()
+            .find(|it| is_negation(&function[it.1]))
+            .map(|(term, other)| (term, function[other].args[1]))
     }
 
     /// `fneg` or `freeze`.

@@ -72,6 +72,12 @@ impl Body<'_, '_> {
             let op = if sign == Sign::Signed { Op::Sext } else { Op::Zext };
             run = self.convert(Inst::new(op, ints(2 * run.lane_bits()), &[]), &run);
         }
+        // SSE narrows in one step only by clamping, which does no harm once the upper bits are clear.
+        if self.unit.arch == Some(Arch::X86_64) && run.ty == Type::I32X4 && to == Type::I8X16 {
+            let bytes = self.map([&run], |body, [part]| body.builder.and(part, 0xff));
+            let words = self.pack(Op::Spack, &bytes);
+            return self.pack(Op::Upack, &words);
+        }
         while run.lane_bits() > to.lane().bits() {
             let halves = self.view(ints(run.lane_bits() / 2), &run);
             run = self.gather(&halves.parts, run.count, |lane| Some(2 * lane));
@@ -94,7 +100,7 @@ impl Body<'_, '_> {
 
     /// The same truths, in lanes of this type.
     pub(super) fn resize_mask(&mut self, mut mask: Run, to: Type) -> Run {
-        // SSE narrows in one step only by clamping, which does a mask no harm.
+        // Nor does clamping change a mask.
         let is_computed = !self.builder.function()[mask.parts[0]].op.is_constant();
         while is_computed && self.unit.arch == Some(Arch::X86_64) && mask.lane_bits() > to.lane().bits() {
             mask = match mask.ty {
@@ -134,6 +140,35 @@ impl Body<'_, '_> {
             ty,
             Sign::Unsigned,
         )
+    }
+
+    /// The vector, as wide as the scalar that carries it across a call, whose lanes may be wider.
+    fn carried_type(&mut self, vector: Ty, carrier: Ty) -> Ty {
+        match self.types.lanes(vector) {
+            Some(count) if self.types.bits(vector) < self.types.bits(carrier) => {
+                self.types.with_lanes_of(Ty::int(carrier.bits() / count), vector)
+            }
+            _ => vector,
+        }
+    }
+
+    pub(in super::super) fn put_in_carrier(&mut self, vector: Typed, carrier: Ty) -> Typed {
+        let ty = self.carried_type(vector.ty, carrier);
+        let wide = (ty != vector.ty)
+            .then(|| self.vector_cast(Cast::Extend(Sign::Unsigned), Flags::empty(), vector, ty));
+        let vector = wide.flatten().unwrap_or(vector);
+        // One poison lane must not spoil the others, with which it is about to share a value.
+        let frozen = self.vector_unary(Op::Freeze, vector).unwrap_or(vector);
+        self.reinterpret(frozen, carrier)
+    }
+
+    pub(in super::super) fn take_from_carrier(&mut self, carried: Typed, ty: Ty) -> Typed {
+        let wide = self.carried_type(ty, carried.ty);
+        let wide = self.reinterpret(carried, wide);
+        (wide.ty != ty)
+            .then(|| self.vector_cast(Cast::Truncate, Flags::empty(), wide, ty))
+            .flatten()
+            .unwrap_or(wide)
     }
 
     #[inline]

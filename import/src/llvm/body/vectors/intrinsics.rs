@@ -41,7 +41,10 @@ impl Body<'_, '_> {
             Some(Arch::Aarch64) if let Some(name) = stem.strip_prefix("aarch64.") => {
                 self.neon_intrinsic(name, ty, args)
             }
-            _ if args.first()?.ty.is_compound() => self.portable_intrinsic(stem, ty, args),
+            _ if let Some(name) = stem.strip_prefix("masked.") => self.masked_access(name, ty, args),
+            _ if args.first()?.ty.is_compound() => {
+                self.portable_intrinsic(stem.trim_start_matches("experimental."), ty, args)
+            }
             _ => None,
         }
     }
@@ -56,14 +59,17 @@ impl Body<'_, '_> {
                 let product = self.lanewise(Op::Fmul, ty, &[left, right])?;
                 self.lanewise(Op::Fadd, ty, &[product, addend])
             }
-            ("vector.partial.reduce.add", &[sums, terms]) if sums.ty == ty && !self.is_mask(ty) => {
-                self.add_anywhere(sums, terms)
-            }
             ("fshl", &[high, low, count]) => self.funnel_shift_lanes(Op::Rotl, ty, [high, low, count]),
             ("fshr", &[high, low, count]) => self.funnel_shift_lanes(Op::Rotr, ty, [high, low, count]),
+            ("vector.partial.reduce.add", &[sums, terms]) if sums.ty == ty => {
+                self.add_in_any_order(sums, terms)
+            }
+            (_, [_, ..]) if let Some(name) = stem.strip_prefix("vector.") => {
+                self.rearranging_intrinsic(name, ty, args)
+            }
             ("fptosi.sat", &[operand]) => self.saturate_lanes(Op::Ftosi, ty, operand),
             ("fptoui.sat", &[operand]) => self.saturate_lanes(Op::Ftoui, ty, operand),
-            ("experimental.cttz.elts", &[mask, _]) if ty.is_int() && self.is_mask(mask.ty) => {
+            ("cttz.elts", &[mask, _]) if ty.is_int() && self.is_mask(mask.ty) => {
                 let run = self.run(mask).filter(|run| run.count < 64)?;
                 let bits = self.sign_bits(&run, Ty::I64);
                 let fenced = self.builder.or(bits, -1i64 << run.count);
@@ -133,18 +139,15 @@ impl Body<'_, '_> {
         Some(self.of_run(ty, result))
     }
 
-    /// Only the sum of all the result's lanes is defined, so any lane may take any term.
-    fn add_anywhere(&mut self, sums: Typed, terms: Typed) -> Option<Typed> {
-        let (mut run, added) = (self.run(sums)?, self.run(terms).filter(|added| added.ty.lane().is_int())?);
-        (self.types.lane(sums.ty) == self.types.lane(terms.ty)).then_some(())?;
-        if [run.count, added.count].iter().all(|count| count % run.ty.lane_count() == 0) {
-            run.parts[0] =
-                added.parts.iter().fold(run.parts[0], |sum, &part| self.builder.apply(Op::Add, &[sum, part]));
-            return Some(self.of_run(sums.ty, run));
+    /// Adds each of the terms to some lane of the sums.
+    fn add_in_any_order(&mut self, sums: Typed, terms: Typed) -> Option<Typed> {
+        let (mut total, terms) = (self.numbers(sums)?, self.numbers(terms)?);
+        (total.ty == terms.ty && terms.count.is_multiple_of(total.count)).then_some(())?;
+        for start in (0..terms.count).step_by(total.count) {
+            let more = self.gather(&terms.parts, total.count, |lane| Some(start + lane));
+            total = self.apply_to_runs(Op::Add, [&total, &more]);
         }
-        let (total, mut lanes) = (self.reduce_run("add", terms)?, self.lanes(sums));
-        lanes[0] = self.builder.add(lanes[0], total);
-        Some(self.of_lanes(sums.ty, &lanes))
+        Some(self.of_run(sums.ty, total))
     }
 
     /// Combines integer lanes, which may be done in any order.

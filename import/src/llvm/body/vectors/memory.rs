@@ -1,7 +1,7 @@
 //! Loads and stores of packed vectors, which touch only the bytes of their lanes.
 
 use super::super::memory::Location;
-use super::super::{Body, Values};
+use super::super::{Body, Typed, Values};
 use super::{Run, ints};
 use crate::llvm::types::Ty;
 use nilas_ir::vector::BYTES;
@@ -61,6 +61,38 @@ impl Body<'_, '_> {
                 self.builder.store_with(to.address, piece, to.access);
             }
         }
+    }
+
+    /// `load`, `store`, `gather` or `scatter`. A lane that the mask leaves out goes to the stack instead.
+    pub(super) fn masked_access(&mut self, name: &str, ty: Ty, args: &[Typed]) -> Option<Typed> {
+        let [data, place, mask] = match (name, args) {
+            ("load" | "gather", &[place, .., mask, old]) if old.ty == ty => [old, place, mask],
+            ("store" | "scatter", &[new, place, .., mask]) if ty == Ty::VOID => [new, place, mask],
+            _ => return None,
+        };
+        let (count, lane) = (self.types.lanes(data.ty)?, self.types.lane(data.ty).mach());
+        let addresses = if matches!(name, "gather" | "scatter") {
+            self.types.with_lanes_of(Ty::PTR, data.ty)
+        } else {
+            Ty::PTR
+        };
+        let is_typed = place.ty == addresses && mask.ty == self.types.with_lanes_of(Ty::I1, data.ty);
+        (is_typed && self.is_stored_packed(data.ty)).then_some(())?;
+        let (spare, mut loaded) = (self.builder.sized_slot(Slot { size: 8, align: 8 }), Values::new());
+        for index in 0..count as usize {
+            let [value, mut address, is_wanted] = [data, place, mask].map(|vector| self.lane(vector, index));
+            if addresses == Ty::PTR {
+                address = self.offset(address, index as i64 * i64::from(lane.bytes()));
+            }
+            let address = self.builder.select(is_wanted, address, spare);
+            if ty == Ty::VOID {
+                self.builder.store_with(address, value, Access::PLAIN);
+            } else {
+                let found = self.builder.load_with(lane, address, Access::PLAIN);
+                loaded.push(self.builder.select(is_wanted, found, value));
+            }
+        }
+        Some(self.of_lanes(ty, &loaded))
     }
 
     /// The lane at an index that is not constant, through the stack.

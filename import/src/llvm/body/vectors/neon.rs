@@ -7,6 +7,7 @@ use super::super::memory::Location;
 use super::super::{Body, Typed, Values};
 use super::intrinsics::lists;
 use super::{Run, ints};
+use crate::System;
 use crate::llvm::types::Ty;
 use nilas_ir::vector::BYTES;
 use nilas_ir::{Access, IntCond, Op, Type};
@@ -98,6 +99,10 @@ impl Body<'_, '_> {
         (in_place.is_some() || is_mixing || lists(PLAIN, name)).then_some(())?;
         let mut template =
             match in_place.filter(|&extension| extension != "simd").or(is_mixing.then_some("aes")) {
+                // GNU's assembler takes this one only with its version of the architecture.
+                Some("dotprod") if self.unit.system != System::Apple => {
+                    ".arch armv8.2-a+crypto+dotprod\n\t".into()
+                }
                 Some(extension) => format!(".arch_extension {extension}\n\t"),
                 None => String::new(),
             };
@@ -174,8 +179,12 @@ impl Body<'_, '_> {
         let (packing, count) = (self.types.packing(vector)?, self.types.lanes(vector)? as usize);
         let (pointer, old) = args.split_last().filter(|(pointer, _)| pointer.ty == Ty::PTR)?;
         let from = Location { address: pointer.value, access: Access::PLAIN };
-        let all = matches!(form.get(1..)?, "" | "x2" | "x3" | "x4")
-            .then(|| self.load_lanes(packing, number * count, from));
+        if form.len() == 1 {
+            let all = self.load_lanes(packing, number * count, from);
+            let parts: Values = self.deinterleave(&all, number).iter().map(|run| run.parts[0]).collect();
+            return Some(self.assemble(ty, &parts));
+        }
+        let all = form.starts_with("1x").then(|| self.load_lanes(packing, number * count, from));
         let mut parts = Values::new();
         for index in 0..number {
             let scalar = |body: &mut Self| {
@@ -183,9 +192,6 @@ impl Body<'_, '_> {
                 body.builder.load(packing.lane(), address)
             };
             parts.push(match (&all, form.get(1..)?) {
-                (Some(all), "") => {
-                    self.gather(&all.parts, count, |lane| Some(lane * number + index)).parts[0]
-                }
                 (Some(all), _) => self.gather(&all.parts, count, |lane| Some(index * count + lane)).parts[0],
                 (_, "r") => {
                     let lane = scalar(self);
@@ -214,7 +220,10 @@ impl Body<'_, '_> {
         let (number, count, each) = (vectors.len(), first.count, first.ty.lane_count());
         let parts: Values = vectors.iter().map(|&vector| self.part(vector, 0)).collect();
         let all = match (form, only) {
-            ("", _) => self.gather(&parts, number * count, |lane| Some(lane % number * each + lane / number)),
+            ("", _) => {
+                let runs: Vec<Run> = vectors.iter().map(|&vector| self.run(vector)).collect::<Option<_>>()?;
+                self.interleave(&runs)
+            }
             ("x2" | "x3" | "x4", _) => {
                 self.gather(&parts, number * count, |lane| Some(lane / count * each + lane % count))
             }

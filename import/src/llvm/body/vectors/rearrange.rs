@@ -1,4 +1,4 @@
-//! `extractelement`, `insertelement` and `shufflevector`.
+//! `extractelement`, `insertelement`, `shufflevector`, and the intrinsics that only move lanes.
 
 use super::super::cast::Sign;
 use super::super::{Body, Typed, Values};
@@ -69,7 +69,7 @@ impl Body<'_, '_> {
         Ok(self.of_lanes(vector.ty, &lanes))
     }
 
-    pub(super) fn with_lane(&mut self, vector: Typed, mut new: Value, mut lane: usize) -> Typed {
+    fn with_lane(&mut self, vector: Typed, mut new: Value, mut lane: usize) -> Typed {
         let mut parts = self.values(vector);
         if let Some(packing) = self.types.packing(vector.ty) {
             let (each, value) = (packing.lane_count(), self.as_lane(packing, new));
@@ -121,6 +121,58 @@ impl Body<'_, '_> {
             return fail(position, "the mask of a shuffle must be a constant");
         }
         Ok((ty, lanes.iter().map(|&lane| self.known_bits(Ty::I32, lane).map(|from| from as usize)).collect()))
+    }
+
+    pub(super) fn rearranging_intrinsic(&mut self, name: &str, ty: Ty, args: &[Typed]) -> Option<Typed> {
+        let first = self.run(args[0]).filter(|_| args.iter().all(|arg| arg.ty == args[0].ty))?;
+        let (lane, results) = (self.types.lane(args[0].ty), self.types.leaves(ty));
+        let fits = |ty: Ty| {
+            let count = self.types.lanes(ty).filter(|_| self.types.lane(ty) == lane);
+            count.is_some_and(|count| count as usize * results.len() == first.count * args.len())
+        };
+        (!results.is_empty() && results.iter().all(|result| fits(result.ty))).then_some(())?;
+        let runs = match (name.trim_end_matches(|letter: char| letter.is_ascii_digit()), args, results.len())
+        {
+            ("reverse", [_], 1) => {
+                vec![self.gather(&first.parts, first.count, |lane| Some(first.count - 1 - lane))]
+            }
+            ("deinterleave", [_], number) => self.deinterleave(&first, number),
+            ("interleave", _, 1) => {
+                let runs = args.iter().map(|&arg| self.run(arg).map(|run| self.resize_mask(run, first.ty)));
+                let runs: Vec<Run> = runs.collect::<Option<_>>()?;
+                vec![self.interleave(&runs)]
+            }
+            _ => return None,
+        };
+        let mut parts = Values::new();
+        for (result, run) in results.iter().zip(runs) {
+            let vector = self.of_run(result.ty, run);
+            parts.extend(self.values(vector));
+        }
+        Some(self.assemble(ty, &parts))
+    }
+
+    /// The first lane of each run, then the second of each, and so on. Machines do that for two at a time.
+    pub(super) fn interleave(&mut self, runs: &[Run]) -> Run {
+        if let [a, b, c, d] = runs {
+            let pairs = [[a, c], [b, d]].map(|pair| self.interleave(&pair.map(Run::clone)));
+            return self.interleave(&pairs);
+        }
+        let (number, room) = (runs.len(), runs[0].parts.len() * runs[0].ty.lane_count());
+        let sources: Values = runs.iter().flat_map(|run| run.parts.iter().copied()).collect();
+        self.gather(&sources, number * runs[0].count, |lane| Some(lane % number * room + lane / number))
+    }
+
+    /// The runs that interleave to this one.
+    pub(super) fn deinterleave(&mut self, run: &Run, number: usize) -> Vec<Run> {
+        if number == 4 {
+            let halves = self.deinterleave(run, 2);
+            let [even, odd] = [0, 1].map(|half| self.deinterleave(&halves[half], 2));
+            return even.into_iter().zip(odd).flat_map(|(even, odd)| [even, odd]).collect();
+        }
+        (0..number)
+            .map(|index| self.gather(&run.parts, run.count / number, |lane| Some(lane * number + index)))
+            .collect()
     }
 
     fn shuffle_runs(&mut self, operands: [Typed; 2], picks: &[Option<usize>]) -> Option<Run> {

@@ -1,0 +1,2 @@
+#define PEER
+#include "neon_intrinsics.c"

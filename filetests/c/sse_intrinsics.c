@@ -1,0 +1,73 @@
+// The intrinsics of SSE and AVX2 give what they do with gcc.
+// only: x86_64
+// stdout: done
+#include <immintrin.h>
+#include "vector_cases.h"
+
+#define I(p) AS(__m128i, p)
+#define F(p) AS(__m128, p)
+#define D(p) AS(__m128d, p)
+#define ONE(op) CASE(op, __m128i, _mm_##op(I(a)))
+#define TWO(op) CASE(op, __m128i, _mm_##op(I(a), I(b)))
+#define TEST(op) CASE(op, int, _mm_##op(I(a), I(b)))
+#define SHIFT(op) CASE(op, __m128i, _mm_##op(I(a), 5)) CASE(op##_out, __m128i, _mm_##op(I(a), 70)) \
+  CASE(op##_any, __m128i, _mm_##op(I(a), b[0] & 127))
+#define FLOATS(op) CASE(f_##op, __m128, _mm_##op##_ps(F(a), F(b))) CASE(d_##op, __m128d, _mm_##op##_pd(D(a), D(b)))
+#define FIRST(op) CASE(f_##op##_ss, __m128, _mm_##op##_ss(F(a), F(b))) CASE(d_##op##_sd, __m128d, _mm_##op##_sd(D(a), D(b)))
+#define ORDER(op) CASE(f_##op, int, _mm_##op##_ss(F(a), F(b))) CASE(d_##op, int, _mm_##op##_sd(D(a), D(b)))
+
+TWO(add_epi8) TWO(sub_epi64) TWO(adds_epi8) TWO(adds_epu16) TWO(subs_epi16) TWO(subs_epu8) TWO(avg_epu8)
+TWO(avg_epu16) TWO(madd_epi16) TWO(mulhi_epi16) TWO(mulhi_epu16) TWO(mullo_epi16) TWO(mul_epu32) TWO(sad_epu8)
+TWO(max_epi16) TWO(min_epu8) TWO(andnot_si128) TWO(cmpeq_epi8) TWO(cmpgt_epi16) TWO(cmplt_epi32) TWO(packs_epi16)
+TWO(packs_epi32) TWO(packus_epi16) TWO(unpacklo_epi8) TWO(unpackhi_epi16) TWO(unpackhi_epi64) TWO(sll_epi16)
+TWO(sll_epi64) TWO(srl_epi32) TWO(sra_epi16) TWO(sra_epi32)
+SHIFT(slli_epi16) SHIFT(slli_epi32) SHIFT(slli_epi64) SHIFT(srli_epi16) SHIFT(srli_epi64) SHIFT(srai_epi16)
+SHIFT(srai_epi32)
+FLOATS(add) FLOATS(div) FLOATS(min) FLOATS(max) FLOATS(andnot) FLOATS(cmpeq) FLOATS(cmplt) FLOATS(cmpge)
+FLOATS(cmpneq) FLOATS(cmpnle) FLOATS(cmpord) FLOATS(unpacklo)
+FIRST(add) FIRST(min) FIRST(max) FIRST(cmplt) FIRST(move)
+ORDER(comieq) ORDER(comilt) ORDER(comige) ORDER(ucomigt) ORDER(ucomineq)
+CASE(movemask, int, _mm_movemask_epi8(I(a)))
+CASE(find, int, _mm_movemask_epi8(_mm_cmpeq_epi8(I(a), _mm_set1_epi8(b[0]))))
+CASE(f_movemask, int, _mm_movemask_ps(F(a)) + 16 * _mm_movemask_pd(D(b)))
+CASE(bytes, __m128i, _mm_or_si128(_mm_slli_si128(I(a), 3), _mm_srli_si128(I(b), 9)))
+CASE(shuffles, __m128i, _mm_shufflehi_epi16(_mm_shufflelo_epi16(_mm_shuffle_epi32(I(a), 0x4e), 0x1b), 0xb1))
+CASE(set, __m128i, _mm_set_epi8(a[0], a[3], 1, 2, b[1], b[9], c[0], a[0], 0, a[5], a[6], a[7], b[2], b[3], c[4], c[5]))
+CASE(insert, __m128i, _mm_insert_epi16(I(a), _mm_extract_epi16(I(b), 6), 3))
+CASE(low, __m128i, _mm_add_epi32(_mm_loadl_epi64((const __m128i *)a), _mm_cvtsi32_si128(b[0])))
+CASE(to_floats, __m128, _mm_add_ps(_mm_cvtepi32_ps(I(a)), _mm_cvtpd_ps(_mm_cvtepi32_pd(I(b)))))
+CASE(any_to_ints, __m128i, _mm_xor_si128(_mm_cvttps_epi32(F(a)), _mm_cvtpd_epi32(D(b))))
+CASE(f_to_ints, __m128i, _mm_cvtps_epi32(F(a)))
+CASE(d_to_int, long, _mm_cvtsd_si64(D(a)) * 99 + _mm_cvttsd_si32(D(b)))
+CASE(f_estimates, __m128, _mm_add_ps(_mm_rcp_ps(F(a)), _mm_rsqrt_ps(_mm_mul_ps(F(b), F(b)))))
+CASE(f_shuffle, __m128, _mm_movehl_ps(_mm_shuffle_ps(F(a), F(b), 0x9c), F(c)))
+
+#undef TARGET
+#define TARGET __attribute__((target("sse4.2,aes,pclmul")))
+ONE(abs_epi8) ONE(abs_epi32) ONE(cvtepi8_epi16) ONE(cvtepu8_epi32) ONE(cvtepi16_epi64) ONE(cvtepu32_epi64)
+ONE(minpos_epu16) ONE(aesimc_si128)
+TWO(shuffle_epi8) TWO(maddubs_epi16) TWO(mulhrs_epi16) TWO(hadd_epi16) TWO(hadds_epi16) TWO(hsub_epi32)
+TWO(sign_epi8) TWO(sign_epi32) TWO(mul_epi32) TWO(mullo_epi32) TWO(min_epi8) TWO(max_epu32) TWO(packus_epi32)
+TWO(cmpeq_epi64) TWO(cmpgt_epi64) TWO(aesenc_si128) TWO(aesdeclast_si128)
+TEST(testz_si128) TEST(testc_si128) TEST(testnzc_si128)
+FLOATS(hadd) FLOATS(addsub)
+CASE(align, __m128i, _mm_alignr_epi8(I(a), I(b), 13))
+CASE(blends, __m128i, _mm_blendv_epi8(_mm_blend_epi16(I(a), I(b), 0x35), I(c), I(b)))
+CASE(f_blend, __m128, _mm_insert_ps(_mm_blendv_ps(F(a), F(b), F(c)), F(b), 0x98))
+CASE(f_round, __m128, _mm_add_ps(_mm_floor_ps(F(a)), _mm_round_ps(F(b), _MM_FROUND_CUR_DIRECTION)))
+CASE(d_dot, __m128d, _mm_ceil_sd(_mm_dp_pd(D(a), D(b), 0x33), D(c)))
+CASE(carryless, __m128i, _mm_clmulepi64_si128(I(a), I(b), 0x10))
+CASE(checksum, uint64_t, _mm_crc32_u64(_mm_crc32_u16(_mm_crc32_u8(_mm_crc32_u32(7, a[1]), a[0]), c[0]), AS(uint64_t, b)))
+
+#undef TARGET
+#define TARGET __attribute__((target("avx2")))
+#undef IS_POSSIBLE
+#define IS_POSSIBLE (__builtin_cpu_init(), __builtin_cpu_supports("avx2"))
+#define W(p) AS(__m256i, p)
+#define WIDE(op) CASE(wide_##op, __m256i, _mm256_##op(W(a), W(b)))
+WIDE(shuffle_epi8) WIDE(packus_epi16) WIDE(madd_epi16) WIDE(sad_epu8) WIDE(mul_epu32) WIDE(unpackhi_epi8)
+WIDE(sllv_epi32) WIDE(srav_epi32) WIDE(srlv_epi64)
+CASE(wide_find, int, _mm256_movemask_epi8(_mm256_cmpeq_epi8(W(a), W(b))))
+CASE(wide_test, int, _mm256_testz_si256(W(a), W(b)))
+CASE(wide_moves, __m256i, _mm256_alignr_epi8(W(a), _mm256_permute2x128_si256(W(b), W(a), 0x21), 15))
+CASE(wide_shifts, __m256i, _mm256_sra_epi16(_mm256_srli_epi32(W(a), 4), I(b)))

@@ -1,0 +1,2 @@
+#define PEER
+#include "sse_intrinsics.c"
