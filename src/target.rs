@@ -139,7 +139,8 @@ impl FromStr for Target {
 
     fn from_str(text: &str) -> Result<Target> {
         // A word that means nothing is more likely a slip than a vendor.
-        let is_whole = Triple::from_str(text).is_ok();
+        let in_old_spelling = text.replace("macosx", "macos").replace("macos", "macosx");
+        let is_whole = Triple::from_str(&in_old_spelling).is_ok();
         let triple = parse_triple(text).filter(|_| is_whole);
         triple
             .as_ref()

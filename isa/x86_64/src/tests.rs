@@ -1,5 +1,6 @@
 //! Every row of the instruction table prints as something that both assemblers accept.
 
+use crate::vectors::Sse;
 use crate::{MACHINE, X86_64, insts::*};
 use nilas_emit::{Assembly, Emitter, Options};
 use nilas_ir::{Declaration, FunctionInfo, Linkage, Module, Position, SymbolKind};
@@ -7,9 +8,22 @@ use nilas_isa::*;
 use nilas_toolchain::{Toolchain, work_folder};
 
 /// The fields that are floats, though the table does not say so of an input.
-fn is_float_input(opcode: Opcode) -> bool {
-    let row = &ROWS[usize::from(opcode.0 - Opcode::FIRST_ROW)];
-    row.name.starts_with('F') || row.name.starts_with("BITS_OF")
+fn is_float_input(opcode: Opcode, row: &Row) -> bool {
+    row.name.starts_with('F')
+        || row.name.starts_with("BITS_OF")
+        || row.params.contains(&"Sse") && opcode != PINSR
+}
+
+fn sample_variant(opcode: Opcode, row: &Row) -> u8 {
+    match opcode {
+        PACKED_SHIFT => Sse::Psll as u8,
+        PACKED_WITH => Sse::Shuf as u8,
+        PACKED_UNARY_WITH => Sse::Pshuf as u8,
+        PINSR => Sse::Pinsr as u8,
+        PEXTR => Sse::Pextr as u8,
+        SIGNS => Sse::Movmsk as u8,
+        _ => u8::from(!row.params.is_empty() && row.params[0] != "Size"),
+    }
 }
 
 fn sample_size(opcode: Opcode, row: &Row) -> u8 {
@@ -24,7 +38,7 @@ fn sample_size(opcode: Opcode, row: &Row) -> u8 {
 fn sample(code: &mut Code, opcode: Opcode, row: &Row, memory: Operand, wanted: &str) -> MachineInst {
     let operand = |(index, field): (usize, &Field)| {
         let is_float =
-            if field.is_output() { field.class == RegClass::Float } else { is_float_input(opcode) };
+            if field.is_output() { field.class == RegClass::Float } else { is_float_input(opcode, row) };
         let reg = if is_float { Reg::float(index as u8) } else { Reg::int(8 + index as u8) };
         match field.ty {
             "i64" => Operand::Imm(3),
@@ -35,7 +49,7 @@ fn sample(code: &mut Code, opcode: Opcode, row: &Row, memory: Operand, wanted: &
         }
     };
     let operands = Span::push(&mut code.operands, row.fields.iter().enumerate().map(operand));
-    let variant = u8::from(!row.params.is_empty() && row.params[0] != "Size");
+    let variant = sample_variant(opcode, row);
     MachineInst { opcode, size: sample_size(opcode, row), variant, operands, position: Position::NONE }
 }
 
