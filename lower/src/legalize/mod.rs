@@ -120,6 +120,8 @@ impl Legalizer {
         }
         if self.indirect_jumps > 1 {
             dispatch::merge_indirect_jumps(function, &mut self.cfg);
+            self.reshapes_values |=
+                self.cfg.order().iter().any(|&handler| receives_pair(function, target, handler));
         }
         if std::mem::take(&mut self.has_slow_insertion) {
             vectors::gather_insertions(function, target, self.cfg.order());
@@ -142,8 +144,7 @@ impl Legalizer {
         self.needs_work.clear();
         (self.indirect_jumps, self.has_compound_branch, self.reshapes_values) = (0, false, false);
         for handler in function.handlers.keys() {
-            self.reshapes_values |=
-                function.params(handler).iter().any(|&param| is_pair(target, function[param].ty));
+            self.reshapes_values |= receives_pair(function, target, handler);
             let needs_work = self.survey_body(module, function, target, handler);
             self.needs_work.push(needs_work);
         }
@@ -176,4 +177,9 @@ impl Legalizer {
         self.idiom_suspects.extend(has_idiom.then_some(handler));
         needs_work
     }
+}
+
+#[inline]
+fn receives_pair(function: &Function, target: &dyn Target, handler: HandlerId) -> bool {
+    function.params(handler).iter().any(|&param| is_pair(target, function[param].ty))
 }
