@@ -26,8 +26,9 @@ impl Rewriter<'_> {
                 [inst.bits(), inst.bits() >> 64].map(|bits| self.int(Type::I64, bits as i128))
             }
             Op::Undef => [self.function.undef(Type::I64); 2],
-            // Poison, or the result of something that has failed.
-            _ => [self.function.poison(Type::I64); 2],
+            Op::Poison => [self.function.poison(Type::I64); 2],
+            // If it comes of something that has failed, that error stands.
+            _ => [self.fail("a bug in nilas: a value that takes two registers was not split", Type::I64); 2],
         };
         Halves { low, high }
     }
