@@ -150,7 +150,9 @@ impl Region {
         graph.find_incoming(code);
         let having = |least: Need| needs.iter().map(|&need| need >= least).collect::<Vec<bool>>();
         let after = |block| code.edges_of(block).iter().map(|edge| edge.target);
-        let rejoins = |from, to| code.blocks[from].is_cold && !code.blocks[to].is_cold;
+        let rejoins = |from, to| {
+            code.blocks[from].is_cold && !code.blocks[to].is_cold && !code.frame.rejoins_with_slots
+        };
 
         let lasting = flood(having(Need::Lasting), after);
         let seeds = lasting.iter().zip(needs).map(|(&lasts, &need)| lasts || need > Need::Nothing).collect();

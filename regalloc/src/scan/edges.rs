@@ -210,12 +210,21 @@ impl Scan<'_> {
                         is_cold,
                         ..self.code.blocks[block]
                     });
+                    if self.code.blocks[block].is_cold && !self.code.blocks[edge.target].is_cold {
+                        self.code.frame.rejoins_with_slots |= self.has_param_in_slot(edge.target);
+                    }
                     let start = self.output.len();
                     self.mend_edge(&edge);
                     self.output.end_edge(index, start);
                 }
             }
         }
+    }
+
+    fn has_param_in_slot(&self, block: BlockId) -> bool {
+        let lives = self.code.params_of(block).iter().map(|&param| self.liveness.value(param));
+        let mut segments = lives.filter(|life| life.is_used).filter_map(|life| life.definition.expand());
+        segments.any(|id| self.liveness.segments[id].entry.is_none())
     }
 
     fn mend_edge(&mut self, edge: &BlockEdge) {
