@@ -83,6 +83,12 @@ impl Rewriter<'_> {
                 return self.append(self.extraction(moved, 0));
             }
         }
+        if has_registers && width == 8 {
+            // No lane is wider, so it goes through memory.
+            let slot = self.slot(16, 16);
+            self.store(slot, 0, vector, Access::PLAIN);
+            return self.load(ty.lane(), slot, 8 * lane as u64, Access::PLAIN);
+        }
         // The lane is a part of a wider one.
         let wide_width = if has_registers { 2 * width } else { 8 };
         let (index, start) = (lane * width / wide_width, lane * width % wide_width);
