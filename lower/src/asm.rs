@@ -24,6 +24,8 @@ struct Slot {
     bytes: u32,
     input: Input,
     role: Role,
+    /// Only if it is a register.
+    class: Option<RegClass>,
     reg: Option<Reg>,
     /// It needs one of these as its `reg`.
     candidates: RegSet,
@@ -260,7 +262,7 @@ fn input<'a>(selector: &mut impl Select<'a>, choices: &[Constraint], arg: Value)
 }
 
 fn register(choices: &[Constraint], vreg: VReg, ty: Type, role: Role) -> Option<Slot> {
-    let slot = || Slot { role, ..Slot::new(ty.bytes(), Input::Reg(vreg)) };
+    let slot = || Slot { role, class: Some(RegClass::of(ty)), ..Slot::new(ty.bytes(), Input::Reg(vreg)) };
     choices.iter().filter(|_| ty != Type::F80).find_map(|&choice| match choice {
         Constraint::Class(class) if class == RegClass::of(ty) => Some(slot()),
         Constraint::Fixed(reg) if reg.class() == RegClass::of(ty) => Some(Slot { reg: Some(reg), ..slot() }),
@@ -288,6 +290,7 @@ impl Slot {
             bytes,
             input,
             role: Role::Use,
+            class: None,
             reg: None,
             candidates: RegSet::EMPTY,
             tied_to: None,
@@ -329,16 +332,24 @@ impl Lowering<'_> {
         }
     }
 
-    /// Turns the slots and clobbers into the operands that follow the template.
-    fn gather(&mut self, slots: &mut [Slot], mut clobbers: RegSet) -> Result<()> {
+    /// Makes an output stand in its input's register. Tells whether one such output is written early.
+    fn tie(&self, slots: &mut [Slot]) -> Result<bool> {
         let mut position = 1;
         let mut has_early_tie = false;
         for index in 0..slots.len() {
+            // To name the register of an early output is to be tied to it.
+            if let Slot { role: Role::Use, reg: reg @ Some(_), .. } = slots[index] {
+                slots[index].tied_to = slots.iter().position(|it| it.role == Role::EarlyDef && it.reg == reg);
+            }
             if let Some(output) = slots[index].tied_to {
+                let class = slots[index].class;
                 let output =
                     slots.get_mut(output).filter(|output| matches!(output.role, Role::Def | Role::EarlyDef));
                 let output =
                     output.ok_or_else(|| self.error("a tied input needs a register output of its own"))?;
+                if output.class != class {
+                    return Err(self.error("a tied input needs the same kind of register as its output"));
+                }
                 has_early_tie |= output.role == Role::EarlyDef;
                 output.role = if output.reg.is_some() { Role::Def } else { Role::Tied(position as u8 + 1) };
                 slots[index].reg = output.reg;
@@ -348,6 +359,30 @@ impl Lowering<'_> {
                 _ => slots[index].operand_count(),
             };
         }
+        Ok(has_early_tie)
+    }
+
+    fn refuse_shared_registers(&self, slots: &[Slot]) -> Result<()> {
+        for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.reg.is_some()) {
+            let clashes = |other: &Slot| match (slot.input, other.input) {
+                _ if other.reg != slot.reg || other.role.is_use() != slot.role.is_use() => false,
+                (Input::Reg(own), Input::Reg(others)) => {
+                    own != others && !slot.is_left_out && !other.is_left_out
+                }
+                _ => false,
+            };
+            if slots[..index].iter().any(clashes) {
+                let kind = if slot.role.is_use() { "inputs" } else { "outputs" };
+                return Err(self.error(format!("two {kind} of this assembly ask for the same register")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns the slots and clobbers into the operands that follow the template.
+    fn gather(&mut self, slots: &mut [Slot], mut clobbers: RegSet) -> Result<()> {
+        let has_early_tie = self.tie(slots)?;
+        self.refuse_shared_registers(slots)?;
         let operands = &mut self.tables.operands;
         operands.clear();
         let (mut demanded, mut left_out) = (RegSet::EMPTY, RegSet::EMPTY);
@@ -358,7 +393,8 @@ impl Lowering<'_> {
                 operands.push(Operand::Imm(-(run.len() as i64)));
                 continue;
             }
-            let is_late = has_early_tie && slot.role == Role::Use && slot.tied_to.is_none();
+            let is_late =
+                has_early_tie && slot.role == Role::Use && slot.tied_to.is_none() && slot.reg.is_none();
             let role = if is_late { Role::LateUse } else { slot.role };
             operands.push(Operand::Imm(slot.bytes.into()));
             match slot.input {

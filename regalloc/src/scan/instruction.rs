@@ -27,7 +27,7 @@ impl Scan<'_> {
         let late = self.place_uses(demands)?;
         let mut defined = RegSet::EMPTY;
         if demands.tied_results | demands.early_results != 0 {
-            defined = self.place_early_results(demands)?;
+            defined = self.place_early_results(demands, late)?;
         }
         if !demands.inputs.is_empty() {
             self.fill_demanded(demands.pick(demands.uses & demands.demanding));
@@ -170,13 +170,14 @@ impl Scan<'_> {
         self.origin(vreg) == Origin::Defined && (!is_wanted_again || free.is_empty())
     }
 
-    /// Chooses for the tied and early results, and gives their registers.
-    fn place_early_results(&mut self, demands: &Demands) -> Result<RegSet, OutOfRegisters> {
+    /// Chooses for the tied and early results, and gives their registers. They keep clear of the `late` uses,
+    /// even of a constant, which has no life to show that it is still needed.
+    fn place_early_results(&mut self, demands: &Demands, late: RegSet) -> Result<RegSet, OutOfRegisters> {
         let mut defined = RegSet::EMPTY;
         for index in demands.pick(demands.tied_results) {
             let RegOperand { vreg, role: Role::Tied(source), .. } = self.reg_operand(index) else { continue };
             let source = demands.first + usize::from(source);
-            let reg = self.place_tie(vreg, source, defined)?;
+            let reg = self.place_tie(vreg, source, defined | late)?;
             self.assign(source, reg);
             self.assign(index, reg);
             defined.insert(reg);
@@ -192,10 +193,10 @@ impl Scan<'_> {
     }
 
     #[inline]
-    fn place_tie(&mut self, result: VReg, source: usize, defined: RegSet) -> Result<Reg, OutOfRegisters> {
+    fn place_tie(&mut self, result: VReg, source: usize, barred: RegSet) -> Result<Reg, OutOfRegisters> {
         self.track_result(result);
         let source = self.reg_operand(source).vreg;
-        let open = self.fit_for(result) - self.reserved - defined;
+        let open = self.fit_for(result) - self.reserved - barred;
         if let Some(reg) = self.location(source).filter(|&reg| open.contains(reg) && !self.survives(source)) {
             let can_go_home = self.owned_home(result).is_some_and(|home| {
                 home != reg
