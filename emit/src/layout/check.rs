@@ -97,8 +97,16 @@ impl Walk<'_> {
         let exit = self.before.blocks[block].exit;
         (exit == self.after.blocks[own].exit).then_some(())?;
         let new = self.after.edges_of(own);
+        let labelled: FxHashSet<usize> = match exit {
+            Exit::Indirect(cases) => {
+                self.before.cases[cases.range()].iter().map(|case| case.edge as usize).collect()
+            }
+            _ => FxHashSet::default(),
+        };
         for (index, edge) in self.before.edges_of(block).iter().enumerate() {
             let next = match exit {
+                // Nothing can jump along an edge that has no label.
+                Exit::Indirect(_) if !labelled.contains(&index) => continue,
                 Exit::Branch if (index == 0) == (branch?.sense == Sense::Direct) => {
                     self.label(branch?.target)
                 }
