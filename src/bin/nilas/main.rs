@@ -22,6 +22,11 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: memory::Allocator = memory::Allocator;
 
+// With its own copy of the unwinder, the command starts without loading libgcc_s.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
 /// A thread is worth starting for this much input.
 const BYTES_PER_THREAD: usize = 1 << 16;
 /// The same where nobody asked for threads. They cost up to a tenth more processor time, and a smaller
