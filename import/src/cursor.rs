@@ -158,7 +158,7 @@ impl<'a, S: Syntax> Cursor<'a, S> {
         if self.eat(byte) { Ok(()) } else { self.expected_byte(byte) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn word_end(&self, at: usize) -> usize {
         match self.window_at(at).iter().position(|&byte| !S::is(byte, WORD)) {
             Some(length @ 1..) => at + length,

@@ -32,6 +32,9 @@ pub fn in_parallel<Item: Sync, Scratch, Body: Send>(
     new_scratch: impl Fn() -> Scratch + Send + Sync,
     read: impl Fn(&mut Scratch, &Item) -> Body + Send + Sync,
 ) -> Vec<Body> {
-    let batch = if text.len() < PARALLEL_BYTES { usize::MAX } else { 1 };
-    items.par_iter().with_min_len(batch).map_init(new_scratch, read).collect()
+    if text.len() < PARALLEL_BYTES || rayon::current_num_threads() == 1 {
+        let mut scratch = new_scratch();
+        return items.iter().map(|item| read(&mut scratch, item)).collect();
+    }
+    items.par_iter().map_init(new_scratch, read).collect()
 }

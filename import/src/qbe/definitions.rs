@@ -9,7 +9,7 @@ use crate::System;
 use crate::reading::refuse;
 use nilas_ir::debug::{FileId, Language, Line, ScopeId};
 use nilas_ir::{
-    Data, Declaration, FunctionInfo, Linkage, Module, Op, Piece, Position, Result, Symbol, SymbolKind,
+    Data, Declaration, FunctionInfo, Linkage, Module, Op, Piece, Position, Result, Symbol, SymbolKind, Type,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
@@ -23,6 +23,7 @@ pub struct Unit<'a> {
     pub aggregates: Aggregates<'a>,
     /// The imports whose calls are operations of Mach.
     pub block_functions: Vec<(Symbol, Op)>,
+    pub float_functions: Vec<(Symbol, Op, Type)>,
     /// The globals that are marked `extern` somewhere.
     externs: FxHashSet<Symbol>,
     files: FxHashMap<&'a str, FileId>,
@@ -56,8 +57,9 @@ struct Prefix<'a> {
 
 impl<'a> Unit<'a> {
     pub fn read(text: &'a str, system: System) -> Result<(Unit<'a>, Vec<Header<'a>>)> {
-        let (module, aggregates, block_functions, externs, files, file) = Default::default();
-        let mut unit = Unit { system, module, aggregates, block_functions, externs, files, file };
+        let (module, aggregates, block_functions, float_functions, externs, files, file) = Default::default();
+        let mut unit =
+            Unit { system, module, aggregates, block_functions, float_functions, externs, files, file };
         let (mut scanner, mut headers) = (Scanner::new(text), Vec::new());
         while !scanner.is_at_end() {
             if scanner.eat_word("type") {
@@ -83,6 +85,8 @@ impl<'a> Unit<'a> {
                 self.module[symbol].linkage == Linkage::Import && self.module[symbol].as_function().is_some()
             })
         };
+        let known = library::FLOAT_FUNCTIONS.iter();
+        self.float_functions = known.filter_map(|&(name, op, ty)| Some((import(name)?, op, ty))).collect();
         // It is the only function that nilas would call of its own accord, and there may be no C library.
         if import("memcpy").is_some() {
             let known = library::BLOCK_FUNCTIONS.iter();

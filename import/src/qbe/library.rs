@@ -1,6 +1,6 @@
 //! What is known of the C library's functions by name, since the text can say nothing of a callee.
 
-use nilas_ir::{Effects, Function, Linkage, Module, Op, Region, Symbol};
+use nilas_ir::{Effects, Function, Linkage, Module, Op, Region, Symbol, Type};
 
 const NEVER_RETURN: &[&str] = &[
     "abort",
@@ -42,6 +42,14 @@ pub fn effects(name: &str) -> Effects {
 /// The functions that take a destination, a source and a length, and the operations that do the same.
 pub const BLOCK_FUNCTIONS: [(&str, Op); 3] =
     [("memcpy", Op::Copy), ("memmove", Op::Move), ("memset", Op::Fill)];
+
+/// The functions of one float that are operations too.
+pub const FLOAT_FUNCTIONS: [(&str, Op, Type); 4] = [
+    ("sqrt", Op::Sqrt, Type::F64),
+    ("sqrtf", Op::Sqrt, Type::F32),
+    ("fabs", Op::Fabs, Type::F64),
+    ("fabsf", Op::Fabs, Type::F32),
+];
 
 /// Imports that let a program see whether a function was inlined, which QBE never does.
 pub struct Observers {

@@ -40,6 +40,8 @@ pub struct Translator<'a> {
     pub header: &'a Header<'a>,
     pub body: &'a Body,
     pub builder: FunctionBuilder<&'a Module>,
+    /// A call may have gone on to a handler that is no block of the text.
+    block: HandlerId,
     pointers: &'a Pointers,
     homes: &'a mut Homes,
 }
@@ -52,7 +54,7 @@ pub fn build(
     homes: &mut Homes,
 ) -> Result<Function> {
     let builder = FunctionBuilder::with_raw_ids(&unit.module, header.symbol);
-    let mut translator = Translator { unit, header, body, builder, pointers, homes };
+    let mut translator = Translator { unit, header, body, builder, block: HandlerId::ENTRY, pointers, homes };
     translator.prepare();
     for (handler, block) in &body.blocks {
         translator.block(handler, block)?;
@@ -63,7 +65,9 @@ pub fn build(
 impl Translator<'_> {
     fn prepare(&mut self) {
         let body = self.body;
-        self.builder.function_mut().reserve(body.statements.len() + 2 * body.blocks.len());
+        let computed = body.statements.iter().filter(|it| !matches!(it.kind, Kind::Copy | Kind::Nothing));
+        self.builder.function_mut().handlers.reserve(body.blocks.len());
+        self.builder.function_mut().reserve(computed.count() + 3 * body.blocks.len());
         self.homes.of.clear();
         self.homes.touched.clear();
         for (temp, info) in &body.temps {
@@ -101,6 +105,7 @@ impl Translator<'_> {
     }
 
     fn block(&mut self, handler: HandlerId, block: &Block) -> Result<()> {
+        self.block = handler;
         self.builder.switch_to(handler);
         // A pointer to a struct result comes before the parameters of the text.
         let hidden = self.builder.function().params(handler).len() - block.params.len();
@@ -289,7 +294,7 @@ impl Translator<'_> {
             Val::Bits(bits) if bits > Layout::MAX_SIZE => {
                 Err(self.header.body.moved_to(size.position).error("a size must be from 0 to 2^47"))
             }
-            Val::Bits(size) if self.builder.current() == HandlerId::ENTRY => {
+            Val::Bits(size) if self.block == HandlerId::ENTRY => {
                 Ok(self.builder.sized_slot(Slot { size: size.next_multiple_of(align.into()), align }))
             }
             _ => self.operand(size, Type::I64).map(|size| self.builder.alloca(size, align)),

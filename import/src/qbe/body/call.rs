@@ -3,7 +3,7 @@
 use super::build::Translator;
 use super::{Operand, Val};
 use crate::qbe::types::{AbiType, returning};
-use nilas_ir::{Access, CallSite, Op, Result, Type, Value};
+use nilas_ir::{Access, CallSite, FloatCond, Op, Result, Signature, Type, Value};
 use smallvec::SmallVec;
 
 impl Translator<'_> {
@@ -13,6 +13,9 @@ impl Translator<'_> {
         let arguments = &self.body.arguments[call.arguments.clone()];
         if let Some(destination) = self.block_operation(callee, arguments, call.result)? {
             return Ok(destination);
+        }
+        if let Some(result) = self.float_operation(callee, arguments, call.result)? {
+            return Ok(result);
         }
         let mut signature = returning(call.result);
         signature.fixed_params = call.fixed.map(|fixed| (signature.params.len() + fixed) as u32);
@@ -52,6 +55,35 @@ impl Translator<'_> {
         let operands = [self.operand(to, Type::PTR)?, source, self.operand(length, Type::I64)?];
         self.builder.push(self.builder.inst(op, &operands).with(Access::PLAIN));
         Ok(Some(operands[0]))
+    }
+
+    /// Builds a call of `sqrt` or `fabs` as the operation that it is.
+    fn float_operation(
+        &mut self,
+        callee: Operand,
+        arguments: &[(AbiType, Operand)],
+        result: Option<AbiType>,
+    ) -> Result<Option<Value>> {
+        let known = self.unit.float_functions.iter().find(|&&(symbol, ..)| callee.val == Val::Global(symbol));
+        let (Some(&(symbol, op, ty)), &[(passed, argument)]) = (known, arguments) else { return Ok(None) };
+        if passed != AbiType::Base(ty) || result != Some(passed) {
+            return Ok(None);
+        }
+        let argument = self.operand(argument, ty)?;
+        let value = self.builder.apply(op, &[argument]);
+        if op != Op::Sqrt {
+            return Ok(Some(value));
+        }
+        // The library still gets a negative number, since it may set `errno`.
+        let (negative, done) = (self.builder.cold_handler(&[]), self.builder.handler(&[ty]));
+        let is_negative = self.builder.fcmp(FloatCond::Olt, argument, 0.0);
+        self.builder.branch(is_negative, negative, done.with(&[value]));
+        self.builder.switch_to(negative);
+        let callee = self.builder.address(symbol);
+        let value = self.builder.call_with(CallSite::new(Signature::new(&[ty], &[ty])), callee, &[argument]);
+        self.builder.jump(done.with(&[value]));
+        self.builder.switch_to(done);
+        Ok(Some(self.builder.handler_param(done, 0)))
     }
 
     fn send(&mut self, operand: Operand, ty: AbiType) -> Result<Value> {
