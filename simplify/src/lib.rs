@@ -109,6 +109,8 @@ pub fn finish(module: &mut Module, options: &Options) {
     if has_records {
         flatten::flatten_declarations(module);
     }
+    // The back end can use this memory.
+    SCRATCH.take();
 }
 
 /// A panic takes the thread's scratch with it, so that no later module meets it half changed.
@@ -122,6 +124,7 @@ fn run_waves(module: &mut Module, references: &mut References, waves: &[Vec<Symb
     let mut summaries = Summaries::new();
     for symbol in module.symbols() {
         summaries[symbol].has_one_caller = references.has_one_caller(symbol);
+        summaries[symbol].has_few_callers = references.has_few_callers(module, symbol);
     }
     for wave in waves {
         let job = |&symbol: &Symbol| {

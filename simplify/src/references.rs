@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 /// Callers do not wait for a function with more instructions than this, unless it is likely to be inlined.
 const MAX_AWAITED_SIZE: usize = 800;
 
+const FEW_CALLS: u32 = 8;
+
 pub struct References {
     pub of: SecondaryMap<Symbol, Vec<Symbol>>,
     /// The symbols that the outside may need.
@@ -102,6 +104,11 @@ impl References {
 
     pub fn has_one_caller(&self, symbol: Symbol) -> bool {
         matches!(self.uses[symbol], Uses { referrers: 1, calls: 1 })
+    }
+
+    pub fn has_few_callers(&self, module: &Module, symbol: Symbol) -> bool {
+        let Uses { referrers, calls } = self.uses[symbol];
+        is_droppable(module, symbol) && (referrers..=FEW_CALLS).contains(&calls)
     }
 
     /// Whether a function of the module might call it.
