@@ -10,6 +10,9 @@ use nilas_lower::Lowerer;
 use nilas_lower::legalize::Legalizer;
 use nilas_regalloc::{Allocator, Checker, Effort};
 
+/// After a larger function the allocator gives up its memory, which the passes that follow can use.
+const MAX_KEPT_INSTRUCTIONS: usize = 1 << 15;
+
 /// What all threads read.
 pub(crate) struct Shared<'a> {
     pub module: &'a Module,
@@ -118,6 +121,9 @@ impl Backend {
                 self.allocator.allocate(code, isa.machine(), effort).map_err(|lack| {
                     Error::new(lack.position, "this needs more registers at once than the target has")
                 })?;
+                if function.insts.len() > MAX_KEPT_INSTRUCTIONS {
+                    self.allocator = Allocator::default();
+                }
             }
             Pass::Frame => nilas_regalloc::lay_out_frame(code, isa.machine()),
             Pass::Polish => {

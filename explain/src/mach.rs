@@ -7,10 +7,10 @@ use crate::Recorder;
 use crate::page::{Block, Column, Kind, Row, Stage};
 use crate::things::{Sort, ThingId};
 use cranelift_entity::{EntityRef, SecondaryMap};
+use nilas_ir::names::NameTable;
 use nilas_ir::text::{Marked, Spot, print_marked};
 use nilas_ir::{Function, HandlerId, Linear, Module, Op, Signature, SlotId, Symbol, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::hash::Hash;
+use rustc_hash::FxHashSet;
 
 /// Starts a name that is a thing's number. No text gives such a name.
 const TAG: char = '\0';
@@ -95,8 +95,12 @@ impl Recorder<'_> {
 
     /// Prepares the function that was last shown for a pass that may renumber it, by replacing its names.
     pub fn tag(&mut self, function: &mut Function) {
-        fn tags<K: EntityRef + Hash>(things: SecondaryMap<K, Option<ThingId>>) -> FxHashMap<K, String> {
-            things.iter().filter_map(|(id, &thing)| Some((id, format!("{TAG}{}", thing?.0)))).collect()
+        fn tags<K: EntityRef>(things: SecondaryMap<K, Option<ThingId>>) -> NameTable<K> {
+            let mut table = NameTable::default();
+            for (id, thing) in things.iter().filter_map(|(id, &thing)| Some((id, thing?))) {
+                table.set(id, &format!("{TAG}{}", thing.0));
+            }
+            table
         }
         let Identities { values, slots, handlers, .. } = std::mem::take(&mut self.mach);
         let names = &mut function.names;
@@ -108,10 +112,10 @@ impl Recorder<'_> {
         let params = function.params(HandlerId::ENTRY);
         for (&param, name) in params.iter().zip(self.source.parameters(params.len())) {
             self.mach.values[param] =
-                Some(self.new_value(function.names.values.get(&param), Some(name), None));
+                Some(self.new_value(function.names.values.get(param), Some(name), None));
         }
         for (slot, name) in function.slots.keys().zip(self.source.slots(function.slots.len())) {
-            self.mach.slots[slot] = Some(self.new_value(function.names.slots.get(&slot), Some(name), None));
+            self.mach.slots[slot] = Some(self.new_value(function.names.slots.get(slot), Some(name), None));
         }
     }
 
@@ -121,7 +125,7 @@ impl Recorder<'_> {
             |&handler: &HandlerId| function.params(handler).iter().chain(function.body(handler).iter().rev());
         let mut values: Vec<Value> = order.iter().flat_map(defined).copied().collect();
         values.retain(|&value| function[value].ty != Type::VOID && function[value].op != Op::Result);
-        values.sort_by_key(|value| !function.names.values.contains_key(value));
+        values.sort_by_key(|&value| function.names.values.get(value).is_none());
         values.into_iter().for_each(|value| _ = self.value(function, value));
     }
 
@@ -129,19 +133,19 @@ impl Recorder<'_> {
         if function[value].op == Op::Slot {
             let slot = function[value].get::<SlotId>();
             let thing = self.mach.slots[slot]
-                .unwrap_or_else(|| self.new_value(function.names.slots.get(&slot), None, None));
+                .unwrap_or_else(|| self.new_value(function.names.slots.get(slot), None, None));
             return *self.mach.slots[slot].insert(thing);
         }
         let thing = self.mach.values[value].unwrap_or_else(|| {
             let line = self.source.line_at(function.position(value));
             let written = line.and_then(|line| self.source.assigned_on(line));
-            self.new_value(function.names.values.get(&value), written, line)
+            self.new_value(function.names.values.get(value), written, line)
         });
         *self.mach.values[value].insert(thing)
     }
 
     /// `name` is Mach's, and `written` the input's.
-    fn new_value(&mut self, name: Option<&String>, written: Option<&str>, line: Option<usize>) -> ThingId {
+    fn new_value(&mut self, name: Option<&str>, written: Option<&str>, line: Option<usize>) -> ThingId {
         self.tagged(Sort::Value, name).unwrap_or_else(|| {
             let wish = name.map_or_else(|| written.unwrap_or("%t").into(), |name| format!("%{name}"));
             let thing = self.things.add(Sort::Value, &wish);
@@ -152,7 +156,7 @@ impl Recorder<'_> {
 
     fn handler(&mut self, function: &Function, handler: HandlerId) -> ThingId {
         let known = self.mach.handlers[handler];
-        let thing = known.or_else(|| self.tagged(Sort::Handler, function.names.handlers.get(&handler)));
+        let thing = known.or_else(|| self.tagged(Sort::Handler, function.names.handlers.get(handler)));
         let thing = thing.unwrap_or_else(|| self.new_handler(function, handler));
         *self.mach.handlers[handler].insert(thing)
     }
@@ -160,7 +164,7 @@ impl Recorder<'_> {
     fn new_handler(&mut self, function: &Function, handler: HandlerId) -> ThingId {
         let mut contents = function.params(handler).iter().chain(function.body(handler));
         let line = contents.find_map(|&value| self.source.line_at(function.position(value)));
-        let name = function.names.handlers.get(&handler).map(String::as_str);
+        let name = function.names.handlers.get(handler);
         let written = line.filter(|_| name.is_none()).and_then(|line| self.source.label_above(line));
         let wish = match name.or(written) {
             _ if handler == HandlerId::ENTRY => "entry".into(),
@@ -174,7 +178,7 @@ impl Recorder<'_> {
     }
 
     /// What a name stands for, if it is a tag. A second bearer is a copy, and a thing of its own.
-    fn tagged(&mut self, sort: Sort, name: Option<&String>) -> Option<ThingId> {
+    fn tagged(&mut self, sort: Sort, name: Option<&str>) -> Option<ThingId> {
         let original = ThingId(name?.strip_prefix(TAG)?.parse().ok()?);
         if self.mach.claimed.insert(original.0) {
             return Some(original);

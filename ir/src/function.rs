@@ -3,6 +3,7 @@
 //! Removing an instruction or a handler only unlinks it, so ids are stable, and the tables may hold
 //! entries that the entry does not reach.
 
+use crate::names::Names;
 use crate::{Effects, Inst, Op, Position, Signature, Traits, Type, Value, ValueList};
 use cranelift_entity::{ListPool, PrimaryMap};
 use rustc_hash::FxHashMap;
@@ -128,17 +129,6 @@ pub struct InlineAsm {
     pub results: Vec<Type>,
     /// It does more than compute its results.
     pub is_volatile: bool,
-}
-
-/// The names that the text gave. They mean nothing, and need not be complete or distinct.
-#[derive(Clone, Default)]
-#[doc(hidden)]
-pub struct Names {
-    pub values: FxHashMap<Value, String>,
-    pub handlers: FxHashMap<HandlerId, String>,
-    pub slots: FxHashMap<SlotId, String>,
-    /// For the parameters that these variables become.
-    pub variables: FxHashMap<Variable, String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -22,6 +22,8 @@ mod layout;
 #[allow(missing_docs)]
 mod linear;
 mod module;
+#[allow(missing_docs)]
+pub mod names;
 mod op;
 mod panics;
 mod record;

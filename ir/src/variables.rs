@@ -99,7 +99,7 @@ impl Renamer {
         self.accesses = accesses;
         self.fill_stray_edges(function);
         function.variables.clear();
-        function.names.variables.clear();
+        function.names.variables = Default::default();
         if let Some(restatement) = restatement {
             restatement.finish(function, cfg, dominators);
         }
@@ -265,9 +265,7 @@ impl Renamer {
             self.unfilled.push(*handler);
             let param = function.add_param(*handler, ty);
             let names = &mut function.names;
-            names
-                .values
-                .extend(names.variables.get(&self.exposed[0].variable).map(|name| (param, name.clone())));
+            names.values.borrow(param, &names.variables, self.exposed[0].variable);
             param
         })
     }

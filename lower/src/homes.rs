@@ -15,7 +15,7 @@ pub fn add_homes(function: &mut Function) {
     }
     let mut homes = FxHashMap::default();
     let mut is_named = SecondaryMap::new();
-    for &name in function.names.values.keys() {
+    for (name, _) in function.names.values.iter() {
         let value = function.past_aliases(name);
         if function
             .insts

@@ -21,6 +21,8 @@ pub const NEVER: Point = Point::MAX;
 const SEGMENTS_PER_POINT: usize = 8;
 /// A huge function gets only so many, and one more for each point.
 const MANY_SEGMENTS: usize = 1 << 20;
+/// About so many segments fit a processor's cache.
+const CACHED_SEGMENTS: usize = 1 << 16;
 /// How many blocks a value may still cross once the budget is spent.
 const SHORT_WALK: usize = 16;
 /// A constant is hoisted if it is used in at least this share of its loop's iterations.
@@ -98,6 +100,9 @@ impl Liveness {
         for block in code.blocks.keys() {
             self.read_block(code, graph, block, effort);
         }
+        if self.segments.len() > CACHED_SEGMENTS + 2 * self.values.len() {
+            self.group_by_value();
+        }
         let points = graph.point_count();
         let budget = self.segments.len() + (SEGMENTS_PER_POINT * points + 4096).min(MANY_SEGMENTS + points);
         for index in 0..self.crossing.len() {
@@ -123,6 +128,13 @@ impl Liveness {
         std::iter::successors(self.value(vreg).newest.expand(), |&id| {
             self.segments[id].next_of_value.expand()
         })
+    }
+
+    /// The segments that define those parameters of a block that are used.
+    #[inline]
+    pub fn used_params(&self, code: &Code, block: BlockId) -> impl Iterator<Item = SegmentId> {
+        let lives = code.params_of(block).iter().map(|&param| self.value(param));
+        lives.filter(|life| life.is_used).filter_map(|life| life.definition.expand())
     }
 
     /// The start of a walk over the segments that are live into a block.
@@ -246,6 +258,23 @@ impl Liveness {
         self.segments[id].to = graph.last_point(block);
         self.segments[id].is_live_out = true;
         known.is_none().then_some(id)
+    }
+
+    /// Puts each value's segments side by side, so that the many walks over them do not wait for memory.
+    #[cold]
+    fn group_by_value(&mut self) {
+        let mut order: Vec<SegmentId> = self.segments.keys().collect();
+        order.sort_by_cached_key(|&id| self.segments[id].vreg);
+        let mut new_ids = vec![PackedOption::default(); order.len()];
+        order.iter().enumerate().for_each(|(new, old)| new_ids[old.index()] = SegmentId::new(new).into());
+        let renumber =
+            |id: &mut PackedOption<SegmentId>| *id = id.expand().map_or(*id, |old| new_ids[old.index()]);
+        self.segments.values_mut().for_each(|segment| renumber(&mut segment.next_of_value));
+        for life in &mut self.values {
+            renumber(&mut life.definition);
+            renumber(&mut life.newest);
+        }
+        self.segments = order.into_iter().map(|id| self.segments[id]).collect();
     }
 
     fn is_param(&self, graph: &Graph, vreg: VReg) -> bool {

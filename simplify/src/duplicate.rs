@@ -143,7 +143,7 @@ impl Duplicator {
         let (original, ty) = (&mut self.originals[value], f[value].ty);
         if original.reader != handler.into() {
             let variable = original.variable.expand().unwrap_or_else(|| f.variables.push(ty));
-            f.names.variables.extend(f.names.values.get(&value).map(|name| (variable, name.clone())));
+            f.names.variables.borrow(variable, &f.names.values, value);
             let read = edit::derive(f, value, Inst::new(Op::Get, ty, &[]).with(variable));
             *original = Original { variable: variable.into(), reader: handler.into(), read, ..*original };
             self.reads.push(read);

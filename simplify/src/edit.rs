@@ -3,6 +3,7 @@
 //! Whatever must follow an instruction or a program point around has its one place here.
 
 use cranelift_entity::SecondaryMap;
+use nilas_ir::analysis::refill;
 use nilas_ir::{
     AsmId, Attribute, CallId, CasesId, Edge, Function, Handler, HandlerId, Inst, Op, SlotId, Traits, Type,
     Value, ValueList,
@@ -251,7 +252,7 @@ impl Copier {
         if constant.op == Op::Slot {
             let old: SlotId = constant.get();
             let slot = f.slots.push(source.slots[old]);
-            f.names.slots.extend(source.names.slots.get(&old).map(|name| (slot, name.clone())));
+            f.names.slots.borrow(slot, &source.names.slots, old);
             constant = constant.with(slot);
         }
         let copy = f.constant(constant);
@@ -273,10 +274,9 @@ impl Copier {
     #[inline]
     fn add(&mut self, f: &mut Function, source: Option<&Function>, value: Value, inst: Inst) -> Value {
         let copy = f.insts.push(inst);
-        let names = &source.unwrap_or(f).names.values;
-        if !names.is_empty() {
-            let name = names.get(&value).cloned();
-            f.names.values.extend(name.map(|name| (copy, name)));
+        match source {
+            Some(source) => f.names.values.borrow(copy, &source.names.values, value),
+            None => f.names.values.share(copy, value),
         }
         self.bind(value, copy);
         copy
@@ -320,9 +320,9 @@ impl Copier {
         let copy = f.add_handler();
         let from = source.unwrap_or(f);
         let (is_cold, count) = (from[handler].is_cold, from.params(handler).len());
-        if !from.names.handlers.is_empty() {
-            let name = from.names.handlers.get(&handler).cloned();
-            f.names.handlers.extend(name.map(|name| (copy, name)));
+        match source {
+            Some(source) => f.names.handlers.borrow(copy, &source.names.handlers, handler),
+            None => f.names.handlers.share(copy, handler),
         }
         f[copy].is_cold = is_cold;
         for index in 0..count {
@@ -368,8 +368,7 @@ impl Copier {
     /// copy of the first. The other copies follow it in order.
     pub fn function(&mut self, f: &mut Function, source: &Function, order: &[HandlerId]) -> HandlerId {
         self.reset();
-        self.handlers.clear();
-        self.handlers.resize(source.handlers.len(), HandlerId::ENTRY);
+        refill(&mut self.handlers, source.handlers.len(), HandlerId::ENTRY);
         for &handler in order {
             self.handlers[handler.as_u32() as usize] = self.head(f, Some(source), handler);
         }

@@ -105,9 +105,9 @@ impl Flattener<'_> {
 
     /// They take its name, which keeps them in view at `-O0`.
     fn set_leaves(&mut self, record: Value, leaves: Vec<Value>) {
-        if let Some(name) = self.f.names.values.get(&record).cloned() {
-            for &leaf in leaves.iter().filter(|&&leaf| !self.f.insts[leaf].op.is_constant()) {
-                self.f.names.values.entry(leaf).or_insert_with(|| name.clone());
+        for &leaf in &leaves {
+            if !self.f[leaf].op.is_constant() && self.f.names.values.get(leaf).is_none() {
+                self.f.names.values.share(leaf, record);
             }
         }
         self.leaves.insert(record, leaves);

@@ -1,6 +1,7 @@
 //! A set of values, at a byte each: quicker to fill and ask than bits.
 
 use cranelift_entity::EntityRef;
+use nilas_ir::analysis::refill;
 use nilas_ir::{Function, Value};
 
 #[derive(Default)]
@@ -9,8 +10,7 @@ pub struct Marks(Vec<bool>);
 impl Marks {
     /// Empties the set, and makes room for the values that the function has now.
     pub fn reset(&mut self, f: &Function) {
-        self.0.clear();
-        self.0.resize(f.insts.len(), false);
+        refill(&mut self.0, f.insts.len(), false);
     }
 
     /// Tells whether it is new.

@@ -219,8 +219,8 @@ impl Promote {
             if let Some(trail) = &mut f.trail {
                 plan.pieces.iter().for_each(|piece| trail.note_promotion(slot, piece.start, piece.variable));
             }
-            if let Some(name) = f.names.slots.get(&slot) {
-                f.names.variables.extend(plan.pieces.iter().map(|piece| (piece.variable, name.clone())));
+            for piece in &plan.pieces {
+                f.names.variables.borrow(piece.variable, &f.names.slots, slot);
             }
             has_pieces |= !plan.pieces.is_empty();
         }

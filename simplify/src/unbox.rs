@@ -16,7 +16,7 @@ const MAX_FIELDS: usize = 64;
 
 #[derive(Default)]
 pub struct Unboxer {
-    params: SecondaryMap<Value, Option<Candidate>>,
+    params: SecondaryMap<Value, Option<Box<Candidate>>>,
     /// Every argument that may be a record, by argument and by parameter.
     by_arg: Vec<Flow>,
     by_param: Vec<Flow>,
@@ -84,7 +84,7 @@ impl Unboxer {
     }
 
     fn accepted(&self, value: Value) -> Option<&Candidate> {
-        self.params[value].as_ref().filter(|candidate| !candidate.is_refused)
+        self.params[value].as_deref().filter(|candidate| !candidate.is_refused)
     }
 
     fn find_flows(&mut self, unit: &Unit) {
@@ -113,8 +113,12 @@ impl Unboxer {
             built.map(|&flow| (flow, unit.f[flow.arg].get::<Member>().record)).collect();
         while let Some((flow, record)) = reached.pop() {
             if self.params[flow.param].is_none() && fields(unit.module, record).nth(MAX_FIELDS).is_none() {
-                self.params[flow.param] =
-                    Some(Candidate { record, handler: flow.target, is_refused: false, parts: Vec::new() });
+                self.params[flow.param] = Some(Box::new(Candidate {
+                    record,
+                    handler: flow.target,
+                    is_refused: false,
+                    parts: Vec::new(),
+                }));
                 reached.extend(
                     flows_of(&self.by_arg, |flow| flow.arg, flow.param).iter().map(|&next| (next, record)),
                 );

@@ -115,7 +115,7 @@ fn sightings(module: &Module, source: &str, printed: &str) -> Result<Vec<Sightin
         let symbol = module.find(name).with_context(|| format!("gdb shows a frame in `{name}`"))?;
         let function = module.bodies[symbol].as_ref().context("a frame's function has a body")?;
         let named: HashMap<&str, Value> =
-            function.names.values.iter().map(|(&value, name)| (name.as_str(), value)).collect();
+            function.names.values.iter().map(|(value, name)| (name, value)).collect();
         let locals =
             lines.take_while(|line| line.starts_with(' ')).filter_map(|line| line.trim().split_once(" = "));
         let pairs = arguments.split(", ").filter_map(|argument| argument.split_once('=')).chain(locals);

@@ -57,7 +57,7 @@ impl Cfg {
         self.successors.clear();
         refill(&mut self.successor_starts, 1, 0);
         for index in 0..count {
-            self.successors.extend(successors(HandlerId::new(index)));
+            successors(HandlerId::new(index)).for_each(|target| self.successors.push(target));
             self.successor_starts.push(self.successors.len() as u32);
         }
         self.search(count);
@@ -94,6 +94,7 @@ impl Cfg {
         }
     }
 
+    #[inline(always)]
     fn enter(&mut self, handler: HandlerId, parent: u32) {
         let visit = self.visits.len() as u32;
         self.visit_indices[handler.index()] = visit;

@@ -80,8 +80,15 @@ impl Dominators {
     }
 
     /// The vertex of least `semi` among this one and its ancestors after `current`.
-    #[inline]
+    #[inline(always)]
     fn best_above(&mut self, vertex: u32, current: u32) -> u32 {
+        if self.vertices[vertex as usize].ancestor > current {
+            self.compress(vertex, current);
+        }
+        self.vertices[vertex as usize].best
+    }
+
+    fn compress(&mut self, vertex: u32, current: u32) {
         let mut top = vertex;
         while self.vertices[top as usize].ancestor > current {
             self.path.push(top);
@@ -96,7 +103,6 @@ impl Dominators {
             self.vertices[below as usize].ancestor = ancestor;
             top = below;
         }
-        self.vertices[vertex as usize].best
     }
 
     fn number_tree(&mut self, cfg: &Cfg) {

@@ -252,14 +252,14 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
     }
 
     /// Gives a value the name that the printer and error messages use.
-    pub fn name_value(&mut self, value: Value, name: impl Into<String>) {
-        self.function.names.values.insert(self.brand.strip(value), name.into());
+    pub fn name_value(&mut self, value: Value, name: impl AsRef<str>) {
+        self.function.names.values.set(self.brand.strip(value), name.as_ref());
     }
 
     /// Gives a handler the name that the printer uses.
-    pub fn name_handler(&mut self, handler: HandlerId, name: impl Into<String>) {
+    pub fn name_handler(&mut self, handler: HandlerId, name: impl AsRef<str>) {
         let handler = self.raw_handler(handler);
-        self.function.names.handlers.insert(handler, name.into());
+        self.function.names.handlers.set(handler, name.as_ref());
     }
 
     /// The function in SSA form, for [`Module::define_function`], or the first misuse of the builder.

@@ -1,7 +1,7 @@
 //! Walks a body, and checks that each value is defined once, before every use.
 
 use super::{refuse, require};
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::{Cfg, Dominators, refill};
 use crate::{
     Error, Function, FunctionInfo, HandlerId, Inst, Module, Op, Result, Signature, Symbol, Traits, Type,
     Value,
@@ -47,8 +47,7 @@ pub(super) fn check(
 
     compute_graph(cfg, function);
     dominators.compute(cfg);
-    definitions.clear();
-    definitions.resize(function.insts.len(), Definition::default());
+    refill(definitions, function.insts.len(), Definition::default());
 
     let mut checker = Checker { module, signature, personality, function, definitions, scope: 0..0 };
     for &handler in dominators.preorder() {
@@ -144,10 +143,10 @@ impl<'a> Checker<'a> {
 
     /// A value's name in backquotes, if it has one.
     pub fn describe(&self, value: Value) -> Option<String> {
-        self.function.names.values.get(&value).map(|name| format!("`%{name}`"))
+        self.function.names.values.get(value).map(|name| format!("`%{name}`"))
     }
 
     pub fn describe_handler(&self, handler: HandlerId) -> String {
-        self.function.names.handlers.get(&handler).map_or("the handler".into(), |name| format!("`{name}`"))
+        self.function.names.handlers.get(handler).map_or("the handler".into(), |name| format!("`{name}`"))
     }
 }

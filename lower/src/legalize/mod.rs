@@ -123,7 +123,7 @@ impl Legalizer {
             self.reshapes_values |=
                 self.cfg.order().iter().any(|&handler| receives_pair(function, target, handler));
         }
-        if std::mem::take(&mut self.has_slow_insertion) {
+        if self.has_slow_insertion {
             vectors::gather_insertions(function, target, self.cfg.order());
         }
         let mut rewriter = Rewriter::new(module, function, target, module[symbol].position);
@@ -131,7 +131,7 @@ impl Legalizer {
             self.signature = rewriter.lower_entry(declared);
             self.cfg.order()[1..].iter().for_each(|&handler| rewriter.split_params(handler));
         }
-        let rebuilds_all = std::mem::take(&mut self.expands_lanes) || self.reshapes_values;
+        let rebuilds_all = self.expands_lanes || self.reshapes_values;
         for &handler in self.cfg.order() {
             if rebuilds_all || self.needs_work.get(handler.index()).is_none_or(|&needs| needs) {
                 rewriter.rebuild(handler);
@@ -143,6 +143,7 @@ impl Legalizer {
     fn survey(&mut self, module: &Module, function: &Function, target: &dyn Target) {
         self.needs_work.clear();
         (self.indirect_jumps, self.has_compound_branch, self.reshapes_values) = (0, false, false);
+        (self.has_slow_insertion, self.expands_lanes) = (false, false);
         for handler in function.handlers.keys() {
             self.reshapes_values |= receives_pair(function, target, handler);
             let needs_work = self.survey_body(module, function, target, handler);

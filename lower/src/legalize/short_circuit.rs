@@ -3,7 +3,7 @@
 //! Each comparison can then fuse with its own branch. What only the second one needs moves down to it.
 
 use cranelift_entity::EntityRef;
-use nilas_ir::analysis::Cfg;
+use nilas_ir::analysis::{Cfg, refill};
 use nilas_ir::{Edge, Function, HandlerId, Inst, Op, Traits, Type, Value, ValueList};
 
 #[derive(Default)]
@@ -72,10 +72,8 @@ impl ShortCircuit {
     }
 
     fn count_uses(&mut self, function: &Function, cfg: &Cfg) {
-        self.use_counts.clear();
-        self.use_counts.resize(function.insts.len(), 0);
-        self.homes.clear();
-        self.homes.resize(function.insts.len(), nowhere());
+        refill(&mut self.use_counts, function.insts.len(), 0);
+        refill(&mut self.homes, function.insts.len(), nowhere());
         for &handler in cfg.order() {
             let mut count = |used: &Value| {
                 self.use_counts[used.index()] = self.use_counts[used.index()].saturating_add(1)

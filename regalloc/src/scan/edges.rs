@@ -81,8 +81,7 @@ impl Scan<'_> {
         let mut live_in = self.liveness.live_in(self.block);
         undecided.extend(std::iter::from_fn(|| live_in.next(self.liveness)));
         let live_in_count = undecided.len();
-        let params = self.code.params_of(self.block).iter().map(|&param| self.liveness.value(param));
-        undecided.extend(params.filter(|life| life.is_used).filter_map(|life| life.definition.expand()));
+        undecided.extend(self.liveness.used_params(self.code, self.block));
         undecided.iter().for_each(|&id| _ = self.track(id));
 
         let join = self.count_arrivals();
@@ -211,7 +210,8 @@ impl Scan<'_> {
                         ..self.code.blocks[block]
                     });
                     if self.code.blocks[block].is_cold && !self.code.blocks[edge.target].is_cold {
-                        self.code.frame.rejoins_with_slots |= self.has_param_in_slot(edge.target);
+                        self.code.frame.rejoins_with_slots =
+                            self.code.frame.rejoins_with_slots || self.has_param_in_slot(edge.target);
                     }
                     let start = self.output.len();
                     self.mend_edge(&edge);
@@ -222,9 +222,7 @@ impl Scan<'_> {
     }
 
     fn has_param_in_slot(&self, block: BlockId) -> bool {
-        let lives = self.code.params_of(block).iter().map(|&param| self.liveness.value(param));
-        let mut segments = lives.filter(|life| life.is_used).filter_map(|life| life.definition.expand());
-        segments.any(|id| self.liveness.segments[id].entry.is_none())
+        self.liveness.used_params(self.code, block).any(|id| self.liveness.segments[id].entry.is_none())
     }
 
     fn mend_edge(&mut self, edge: &BlockEdge) {

@@ -8,6 +8,7 @@ use super::{Body, Typed};
 use crate::llvm::cursor::fail;
 use crate::llvm::names::Name;
 use crate::llvm::types::Ty;
+use nilas_ir::analysis::refill;
 use nilas_ir::{Edge, HandlerId, Position, Result, Value, ValueList};
 use std::ops::Range;
 
@@ -302,8 +303,7 @@ impl<'a> Body<'_, 'a> {
         if row_count as usize * width > (end - start) as usize {
             return incomplete(function.position(function.params(handler)[0]));
         }
-        flow.rows.clear();
-        flow.rows.resize(row_count as usize * width, Value::NONE);
+        refill(&mut flow.rows, row_count as usize * width, Value::NONE);
         // An `indirectbr` has no edge to a block whose address is never taken, so an input may be idle.
         for input in &flow.inputs[start as usize..end as usize] {
             if let Some(row) = flow.blocks[input.from].mark.filter(|mark| mark.owner == owner) {

@@ -328,10 +328,10 @@ impl<'s> BodyReader<'_, 's> {
         {
             let function = self.builder.function_mut();
             let inst = function[value];
-            if inst.op == Op::Slot {
-                function.names.slots.entry(inst.get()).or_insert_with(|| name[1..].into());
-            } else if !inst.op.is_constant() {
-                function.names.values.entry(value).or_insert_with(|| name[1..].into());
+            if inst.op == Op::Slot && function.names.slots.get(inst.get()).is_none() {
+                function.names.slots.set(inst.get(), &name[1..]);
+            } else if !inst.op.is_constant() && function.names.values.get(value).is_none() {
+                function.names.values.set(value, &name[1..]);
             }
         }
         Ok(())

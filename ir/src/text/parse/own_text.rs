@@ -61,7 +61,7 @@ impl BodyReader<'_, '_> {
             Local::Variable(variable) => (function.variables[variable], None),
         };
         let is_first_name =
-            |value: &Value| function.names.values.get(value).is_none_or(|first| first == name);
+            |&value: &Value| function.names.values.get(value).is_none_or(|first| first == name);
         let parameter = value
             .filter(is_first_name)
             .and_then(|value| function.params(HandlerId::ENTRY).binary_search(&value).ok());

@@ -52,8 +52,8 @@ struct ValueNames {
 }
 
 impl ValueNames {
-    fn next(&mut self, wish: Option<&String>) -> Name {
-        match wish.filter(|wish| !wish.is_empty() && !is_numbered(wish, "")) {
+    fn next(&mut self, wish: Option<&str>) -> Name {
+        match wish.filter(|wish| !is_numbered(wish, "")) {
             Some(wish) => Name::Given(self.given.local(wish).into()),
             None => {
                 self.count += 1;
@@ -73,7 +73,7 @@ impl<'f> Locals<'f> {
         locals.name_values();
         let mut names = Namespace::reserving(RESERVED_HANDLER_NAMES.iter().copied());
         for (&handler, number) in locals.order.iter().zip(0..) {
-            let wish = function.names.handlers.get(&handler).filter(|wish| !is_numbered(wish, "h"));
+            let wish = function.names.handlers.get(handler).filter(|wish| !is_numbered(wish, "h"));
             locals.handlers[handler] =
                 wish.map_or(Name::Number(number), |wish| Name::Given(names.word(wish).into()));
         }
@@ -85,17 +85,17 @@ impl<'f> Locals<'f> {
         let wishes = &function.names.values;
         for &handler in &self.order {
             for &param in function.params(handler) {
-                self.values[param] = names.next(wishes.get(&param));
+                self.values[param] = names.next(wishes.get(param));
             }
             for &slot in self.slots.iter().take_while(|_| handler == HandlerId::ENTRY) {
-                self.values[slot] = names.next(function.names.slots.get(&function[slot].get::<SlotId>()));
+                self.values[slot] = names.next(function.names.slots.get(function[slot].get::<SlotId>()));
             }
             let body = function.body(handler);
             for (index, &value) in
                 body.iter().enumerate().filter(|&(_, &value)| function[value].op != Op::Result)
             {
                 if function[value].ty != Type::VOID {
-                    self.values[value] = names.next(wishes.get(&value));
+                    self.values[value] = names.next(wishes.get(value));
                 } else if let count @ 1.. = result_count(function, value) {
                     let mut results = vec![None; count];
                     let is_own = |result: &&Value| {
@@ -105,7 +105,7 @@ impl<'f> Locals<'f> {
                         results
                             .get_mut(function[*result].attribute as usize)
                             .into_iter()
-                            .for_each(|wish| *wish = wishes.get(result));
+                            .for_each(|wish| *wish = wishes.get(*result));
                     }
                     self.results.insert(value, results.into_iter().map(|wish| names.next(wish)).collect());
                 }
@@ -167,7 +167,7 @@ fn order(function: &Function) -> Vec<HandlerId> {
                 _ => None,
             };
             next = next.filter(|success| {
-                function.names.handlers.get(success).is_none_or(|name| is_numbered(name, "h"))
+                function.names.handlers.get(*success).is_none_or(|name| is_numbered(name, "h"))
             });
         }
     }
