@@ -95,7 +95,7 @@ impl Backend {
             Pass::Legalize => {
                 let target = isa.legalize_target(module[symbol].as_function().expect("it has a body"));
                 if is_hasty {
-                    nilas_lower::add_homes(function);
+                    nilas_lower::add_homes(module, function);
                 }
                 self.legalizer.is_hasty = is_hasty;
                 self.signature.clone_from(self.legalizer.run(module, symbol, function, &*target)?);

@@ -6,8 +6,9 @@ use nilas_filetests::{Generator, TestFile, arches, paths, report};
 use nilas_toolchain::APPLE;
 
 /// How many seeds of each generator run. `cargo xtask fuzz` runs more.
-const SEEDS: [(Generator, u64); 5] = [
+const SEEDS: [(Generator, u64); 6] = [
     (Generator::Mach, 24),
+    (Generator::Managed, 6),
     (Generator::AbiMach, 3),
     (Generator::AbiLlvm, 2),
     (Generator::Csmith, 3),

@@ -290,6 +290,12 @@ impl Runtime {
         signature.convention.map(|id| &self.conventions[id])
     }
 
+    /// Whether a value of this type may change at a safepoint, which a copy in a slot would miss.
+    #[doc(hidden)]
+    pub fn may_move(&self, ty: crate::Type) -> bool {
+        !self.stack_maps.is_empty() && matches!(ty, crate::Type::REF | crate::Type::PTR)
+    }
+
     /// The format of a call's stack map, if it is a safepoint.
     #[inline]
     #[doc(hidden)]

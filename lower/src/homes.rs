@@ -1,15 +1,15 @@
 //! Keeps every named value in a slot of its own, so that a debugger finds it after its last use.
 //!
 //! This is for `-O0`. It goes by names, and not by debug information, which may change no instruction.
-//! A root gets no home, since a collector would not update that.
+//! A reference or a pointer gets none if there is a collector, which would not update it.
 
 use cranelift_entity::SecondaryMap;
 use nilas_ir::debug::Trail;
-use nilas_ir::{Access, Function, Inst, Op, Position, Slot, SlotId, Type, Value};
+use nilas_ir::{Access, Function, Inst, Module, Op, Position, Slot, SlotId, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Stores each named value where it is defined.
-pub fn add_homes(function: &mut Function) {
+pub fn add_homes(module: &Module, function: &mut Function) {
     if function.names.values.is_empty() {
         return;
     }
@@ -20,7 +20,7 @@ pub fn add_homes(function: &mut Function) {
         if function
             .insts
             .get(value)
-            .is_some_and(|inst| inst.ty.bits() > 0 && !inst.flags.contains(nilas_ir::Flags::ROOT))
+            .is_some_and(|inst| inst.ty.bits() > 0 && !module.runtime.may_move(inst.ty))
         {
             is_named[value] = true;
         }

@@ -2,6 +2,7 @@
 
 mod abi;
 mod csmith;
+mod managed;
 mod program;
 mod watched;
 
@@ -17,6 +18,8 @@ use std::path::Path;
 pub enum Generator {
     /// Well-defined Mach programs, against the interpreter after each pass and natively
     Mach,
+    /// Mach programs over references, under a collector that moves everything, against the interpreter
+    Managed,
     /// Calls between Mach and gcc's code, in both directions, with nilas classifying the structs
     AbiMach,
     /// The same between clang's LLVM IR and gcc's code
@@ -79,6 +82,7 @@ impl Generator {
         let mut tests = Vec::new();
         match self {
             Generator::Mach => tests = shared(arches, |arch| program::generate(seed, arch))?,
+            Generator::Managed => tests.push((managed::generate(seed), arches.join(" "))),
             Generator::AbiMach => tests = shared(arches, |arch| abi::through_mach(seed, arch))?,
             Generator::AbiLlvm => tests = shared(arches, |arch| Ok(abi::through_llvm(seed, arch)))?,
             Generator::Csmith => {

@@ -1,13 +1,15 @@
 //! Puts assignable variables in slots, as a compiler that does not optimise would.
 
-use crate::{Access, Function, HandlerId, Inst, Op, Slot, Type, Value, Variable};
+use crate::{Access, Function, HandlerId, Inst, Op, Runtime, Slot, Type, Value, Variable};
 use cranelift_entity::SecondaryMap;
 
-/// Records held by value have no place in memory, and stay variables.
-pub fn move_variables_to_slots(function: &mut Function) {
+/// Records held by value have no place in memory, and stay variables. So does what a collector may move.
+pub fn move_variables_to_slots(function: &mut Function, runtime: &Runtime) {
     let mut addresses = SecondaryMap::<Variable, Value>::new();
     let mut first = Vec::new();
-    for (variable, &ty) in function.variables.clone().iter().filter(|(_, ty)| ty.bits() > 0) {
+    for (variable, &ty) in
+        function.variables.clone().iter().filter(|&(_, &ty)| ty.bits() > 0 && !runtime.may_move(ty))
+    {
         let slot = function.slots.push(Slot { size: ty.align().into(), align: ty.align() });
         addresses[variable] = function.constant(Inst::new(Op::Slot, Type::PTR, &[]).with(slot));
         // Not every byte is an `i1`.

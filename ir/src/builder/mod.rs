@@ -304,7 +304,7 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
             draft.seal(&mut function);
         }
         if self.keeps_variables && !function.variables.is_empty() {
-            keep::move_variables_to_slots(&mut function);
+            keep::move_variables_to_slots(&mut function, &self.module.runtime);
         }
         if !self.placeholders.is_empty() {
             function.resolve_aliases();
