@@ -65,9 +65,12 @@ pub(super) fn merge_indirect_jumps(function: &mut Function, cfg: &mut Cfg) {
     }
 
     let mut dominators = Dominators::default();
+    // A handler that only an edge without a label led to is lost, yet others may still name its values.
+    let mut definers = cfg.order().to_vec();
     cfg.compute(function);
+    definers.extend(cfg.order());
     dominators.compute(cfg);
-    Repair::new(function, cfg, &dominators).run(function, cfg);
+    Repair::new(function, &definers, &dominators).run(function, cfg);
     VariableResolver::default().resolve_with(function, cfg, &dominators);
 }
 
@@ -141,9 +144,9 @@ struct Repair<'a> {
 }
 
 impl<'a> Repair<'a> {
-    fn new(function: &Function, cfg: &Cfg, dominators: &'a Dominators) -> Self {
+    fn new(function: &Function, definers: &[HandlerId], dominators: &'a Dominators) -> Self {
         let mut homes = SecondaryMap::with_default(HandlerId::ENTRY);
-        for &handler in cfg.order() {
+        for &handler in definers {
             function
                 .params(handler)
                 .iter()
