@@ -24,6 +24,8 @@ mod linear;
 mod module;
 #[allow(missing_docs)]
 pub mod names;
+#[allow(missing_docs)]
+pub mod neighbours;
 mod op;
 mod panics;
 mod record;

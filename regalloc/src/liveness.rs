@@ -21,8 +21,8 @@ pub const NEVER: Point = Point::MAX;
 const SEGMENTS_PER_POINT: usize = 8;
 /// A huge function gets only so many, and one more for each point.
 const MANY_SEGMENTS: usize = 1 << 20;
-/// About so many segments fit a processor's cache.
-const CACHED_SEGMENTS: usize = 1 << 16;
+/// About so many segments fit a processor's cache. The tests pretend that none do.
+const CACHED_SEGMENTS: usize = if cfg!(debug_assertions) { 0 } else { 1 << 16 };
 /// How many blocks a value may still cross once the budget is spent.
 const SHORT_WALK: usize = 16;
 /// A constant is hoisted if it is used in at least this share of its loop's iterations.

@@ -3,12 +3,13 @@
 use super::cursor::unescape_text;
 use crate::System;
 use indexmap::IndexMap;
+use nilas_ir::neighbours::{Prehashed, hash_name, hash_serial};
 use nilas_ir::{Position, Result};
-use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 
 /// A name without its sigil or quotes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Name<'a> {
     Number(u64),
     Text(&'a str),
@@ -38,6 +39,16 @@ impl<'a> Name<'a> {
     }
 }
 
+impl Hash for Name<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(match *self {
+            Name::Number(number) => hash_serial(number as u32, number >> 32),
+            Name::Text(text) => hash_name(text.as_bytes()),
+        });
+    }
+}
+
 impl std::fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
@@ -52,7 +63,7 @@ impl std::fmt::Display for Name<'_> {
 pub struct Table<'a, T> {
     numbered: Vec<T>,
     /// In order of mention, so that the names in use are close together in memory.
-    others: IndexMap<Name<'a>, T, FxBuildHasher>,
+    others: IndexMap<Name<'a>, T, Prehashed>,
     /// Numbers from here on are hashed, so that a huge one costs no memory.
     limit: u64,
 }

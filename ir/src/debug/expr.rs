@@ -2,10 +2,11 @@
 //!
 //! Expressions are simplified as they are made, and equal ones have one id.
 
+use crate::neighbours::{Prehashed, hash_serial};
 use crate::{Function, Inst, Member, Op, Packed, SlotId, Symbol, Type, Value, Variable};
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
+use std::hash::{Hash, Hasher};
 
 crate::ids! {
     /// One of a function's phantom expressions.
@@ -15,7 +16,7 @@ crate::ids! {
 /// An expression with more nodes is missing. That also bounds every recursion over one.
 const MAX_NODES: u32 = 256;
 
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug)]
 #[doc(hidden)]
 pub struct Expr {
     pub form: Form,
@@ -56,7 +57,7 @@ pub enum Form {
 /// One that is too large, or that a debugger could not compute, is [`ExprId::MISSING`].
 #[derive(Clone, Debug)]
 pub struct Exprs {
-    all: IndexSet<Expr, FxBuildHasher>,
+    all: IndexSet<Expr, Prehashed>,
     nodes: Vec<u32>,
 }
 
@@ -70,6 +71,16 @@ impl Expr {
     #[inline]
     pub fn new(form: Form, ty: Type, args: &[ExprId]) -> Expr {
         Expr { form, ty, args: SmallVec::from_slice(args) }
+    }
+}
+
+impl Hash for Expr {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(match (self.form, &self.args[..]) {
+            (Form::Value(value), _) => hash_serial(value.as_u32(), self.ty),
+            (form, [first, rest @ ..]) => hash_serial(first.0, (form, self.ty, rest)),
+            (form, []) => hash_serial(0, (form, self.ty)),
+        });
     }
 }
 

@@ -28,8 +28,9 @@ use crate::unit::{Unit, is_overflow_test};
 use bits::Bits;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use nilas_ir::neighbours::{Prehashed, hash_serial};
 use nilas_ir::{HandlerId, Inst, IntCond, Member, Op, Traits, Type, Value};
-use rustc_hash::FxHashMap;
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -43,7 +44,7 @@ pub struct Fold {
     handlers: SecondaryMap<HandlerId, HandlerState>,
     /// The current handler and its dominators.
     open: Vec<HandlerId>,
-    expressions: FxHashMap<Expression, Value>,
+    expressions: HashMap<Expression, Value, Prehashed>,
     facts: Vec<facts::Fact>,
     memory: memory::Memory,
     /// The current handler's new body.
@@ -94,9 +95,11 @@ struct Expression {
 impl Hash for Expression {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(u64::from(self.args[0].as_bits()) << 32 | u64::from(self.args[1].as_bits()));
-        state.write_u64(self.attribute << 8 | self.op as u64);
-        state.write_u32(self.args[2].as_bits());
+        // Of two operands, the older is often a constant that many share. An absent one counts as the oldest.
+        let [first, second, third] = self.args.map(|arg| arg.as_bits().wrapping_add(1));
+        let rest =
+            (u64::from(first.min(second)) << 32 | u64::from(third), self.attribute << 8 | self.op as u64);
+        state.write_u64(hash_serial(first.max(second), rest));
     }
 }
 
@@ -110,9 +113,9 @@ pub struct Folder<'a> {
 }
 
 /// Empties a table, at a cost that suits this function rather than the largest so far.
-fn reset_table<K: Eq + Hash, V>(table: &mut FxHashMap<K, V>, size: usize) {
+fn reset_table<K, V, S: Default>(table: &mut HashMap<K, V, S>, size: usize) {
     if table.capacity() > 16 * size + 1024 {
-        *table = FxHashMap::default();
+        *table = HashMap::default();
     }
     table.clear();
 }
