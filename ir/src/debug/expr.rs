@@ -2,11 +2,10 @@
 //!
 //! Expressions are simplified as they are made, and equal ones have one id.
 
-use crate::neighbours::{Prehashed, hash_serial};
 use crate::{Function, Inst, Member, Op, Packed, SlotId, Symbol, Type, Value, Variable};
-use indexmap::IndexSet;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::hash::{Hash, Hasher};
 
 crate::ids! {
     /// One of a function's phantom expressions.
@@ -16,7 +15,7 @@ crate::ids! {
 /// An expression with more nodes is missing. That also bounds every recursion over one.
 const MAX_NODES: u32 = 256;
 
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 #[doc(hidden)]
 pub struct Expr {
     pub form: Form,
@@ -57,8 +56,13 @@ pub enum Form {
 /// One that is too large, or that a debugger could not compute, is [`ExprId::MISSING`].
 #[derive(Clone, Debug)]
 pub struct Exprs {
-    all: IndexSet<Expr, Prehashed>,
+    all: Vec<Expr>,
     nodes: Vec<u32>,
+    /// Equal expressions have one id. Most are found without hashing: by the value that they name, or as
+    /// the first to have some expression for their newest argument.
+    by_value: SecondaryMap<Value, Option<ExprId>>,
+    by_argument: SecondaryMap<ExprId, Option<ExprId>>,
+    others: FxHashMap<Expr, ExprId>,
 }
 
 impl ExprId {
@@ -74,19 +78,12 @@ impl Expr {
     }
 }
 
-impl Hash for Expr {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(match (self.form, &self.args[..]) {
-            (Form::Value(value), _) => hash_serial(value.as_u32(), self.ty),
-            (form, [first, rest @ ..]) => hash_serial(first.0, (form, self.ty, rest)),
-            (form, []) => hash_serial(0, (form, self.ty)),
-        });
-    }
-}
-
 impl Default for Exprs {
     fn default() -> Exprs {
-        Exprs { all: IndexSet::from_iter([Expr::new(Form::Missing, Type::VOID, &[])]), nodes: vec![1] }
+        let (all, nodes, by_value, by_argument, others) = Default::default();
+        let mut exprs = Exprs { all, nodes, by_value, by_argument, others };
+        exprs.intern(Expr::new(Form::Missing, Type::VOID, &[]), 1);
+        exprs
     }
 }
 
@@ -125,9 +122,22 @@ impl Exprs {
         if nodes > MAX_NODES {
             return ExprId::MISSING;
         }
-        let (index, is_new) = self.all.insert_full(expr);
-        self.nodes.extend(is_new.then_some(nodes));
-        ExprId(index as u32)
+        self.intern(expr, nodes)
+    }
+
+    fn intern(&mut self, expr: Expr, nodes: u32) -> ExprId {
+        let new = ExprId(self.all.len() as u32);
+        let first = match (expr.form, expr.args.iter().max()) {
+            (Form::Value(value), _) => Some(*self.by_value[value].get_or_insert(new)),
+            (_, newest) => newest.map(|&newest| *self.by_argument[newest].get_or_insert(new)),
+        };
+        let first = first.filter(|&first| first == new || self[first] == expr);
+        let id = first.unwrap_or_else(|| *self.others.entry(expr.clone()).or_insert(new));
+        if id == new {
+            self.all.push(expr);
+            self.nodes.push(nodes);
+        }
+        id
     }
 
     /// An integer or a float, by its bits.
@@ -153,8 +163,9 @@ impl Exprs {
     /// Makes what named a slot follow its address, which is about to be replaced by another slot's.
     #[doc(hidden)]
     pub fn follow_slot(&mut self, slot: SlotId, address: Value) {
-        if let Some(index) = self.all.get_index_of(&Expr::new(Form::Slot(slot), Type::PTR, &[])) {
-            _ = self.all.replace_index(index, Expr::new(Form::Value(address), Type::PTR, &[]));
+        if let Some(id) = self.others.remove(&Expr::new(Form::Slot(slot), Type::PTR, &[])) {
+            self.all[id.0 as usize].form = Form::Value(address);
+            self.by_value[address].get_or_insert(id);
         }
     }
 
