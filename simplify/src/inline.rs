@@ -15,8 +15,8 @@ use smallvec::SmallVec;
 const SMALL: u32 = 50;
 const SMALL_IN_LOOP: u32 = 80;
 const HINTED: u32 = 80;
-/// The same in a loop, for a callee that has few calls, and so will have few copies.
-const FEW_CALLS_IN_LOOP: u32 = 250;
+/// The same in a loop, for a presumed helper. It has few calls, and so will have few copies.
+const HELPER_IN_LOOP: u32 = 250;
 /// The same for a callee's only call, in a loop and elsewhere.
 pub const ONLY_CALLED_ONCE: u32 = 3000;
 const RUN_ONCE: u32 = 300;
@@ -123,7 +123,7 @@ impl Inliner {
             _ if is_cold || body.depth >= MAX_DEPTH || body.frame_bytes > MAX_FRAME_BYTES => return false,
             _ if is_only_call && is_in_loop => Some(ONLY_CALLED_ONCE),
             _ if is_only_call => Some(RUN_ONCE),
-            _ if round == Round::First && is_in_loop && summary.has_few_callers => Some(FEW_CALLS_IN_LOOP),
+            _ if round == Round::First && is_in_loop && summary.is_presumed_helper => Some(HELPER_IN_LOOP),
             Inline::Hint => Some(HINTED),
             _ if round == Round::First && is_in_loop => Some(SMALL_IN_LOOP),
             _ => Some(SMALL),
@@ -190,7 +190,8 @@ impl Inliner {
 fn may_be_accepted(unit: &Unit, call: Value, callee: Symbol) -> bool {
     let summary = &unit.summaries[callee];
     summary.inlining.as_ref().is_some_and(|body| {
-        summary.has_few_callers
+        summary.has_one_caller
+            || summary.is_presumed_helper
             || body.size <= SMALL_IN_LOOP.max(HINTED).saturating_add(savings(unit.f, call, body))
             || unit.f.calls[unit.f[call].get::<CallId>()].inline == Inline::Always
             || summary::is_forced(unit.module, callee)

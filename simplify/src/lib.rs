@@ -35,7 +35,7 @@ mod widen;
 pub use fold::{forget_rule_coverage, rule_coverage};
 pub use pipeline::Pass;
 
-use nilas_ir::{Effects, Module, Symbol, SymbolKind};
+use nilas_ir::{Effects, Inline, Module, Symbol, SymbolKind};
 use pipeline::{Job, Recipe, Scratch};
 use rayon::prelude::*;
 use references::References;
@@ -122,9 +122,11 @@ fn with_scratch(module: &Module, symbol: Symbol, work: impl FnOnce(&mut Scratch)
 
 fn run_waves(module: &mut Module, references: &mut References, waves: &[Vec<Symbol>], recipe: Recipe) {
     let mut summaries = Summaries::new();
+    let mut functions = module.symbols().filter_map(|symbol| module[symbol].as_function());
+    let has_hints = functions.any(|info| matches!(info.inline, Inline::Hint | Inline::Always));
     for symbol in module.symbols() {
         summaries[symbol].has_one_caller = references.has_one_caller(symbol);
-        summaries[symbol].has_few_callers = references.has_few_callers(module, symbol);
+        summaries[symbol].is_presumed_helper = !has_hints && references.has_few_callers(module, symbol);
     }
     for wave in waves {
         let job = |&symbol: &Symbol| {

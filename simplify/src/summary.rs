@@ -17,8 +17,8 @@ pub type Summaries = SecondaryMap<Symbol, Summary>;
 pub struct Summary {
     /// One direct call is the only reference to it, so inlining that call removes it.
     pub has_one_caller: bool,
-    /// It has few calls, and no other module can add more.
-    pub has_few_callers: bool,
+    /// It is local and has few calls, in a module whose front end does not say what to inline.
+    pub is_presumed_helper: bool,
     /// A bit for each of the first parameters that it ignores.
     pub unused_params: u32,
     /// `None` until it is simplified, and if it can never be inlined.
