@@ -34,12 +34,6 @@ fn beside(family: impl Hash, member: u64) -> u64 {
     FxBuildHasher.hash_one(family).wrapping_add(member | member << 57)
 }
 
-/// The hash of a serial number, and of whatever else is in its key.
-#[inline]
-pub fn hash_serial(serial: u32, rest: impl Hash) -> u64 {
-    beside((serial / 8, rest), (serial % 8).into())
-}
-
 #[inline]
 pub fn hash_name(name: &[u8]) -> u64 {
     match name.iter().rposition(u8::is_ascii_digit) {

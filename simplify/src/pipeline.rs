@@ -305,7 +305,7 @@ impl Run<'_, '_> {
         let is_urgent = self.unit.module.is_optimised || !self.unit.module.records.is_empty();
         for _ in 0..MAX_ROUNDS {
             // Each of these can make work for the others, and the earlier ones come first.
-            if self.run(Pass::Inline) || self.run(Pass::Unbox) {
+            if self.run(Pass::Inline) || self.passes.sweep.has_records && self.run(Pass::Unbox) {
                 self.promote_and_fold();
                 continue;
             }

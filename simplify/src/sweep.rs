@@ -19,6 +19,8 @@ pub struct Sweep {
     pub live: Marks,
     /// How many instructions are left.
     pub size: usize,
+    /// Whether one of them builds a record.
+    pub has_records: bool,
     pending: Vec<Value>,
     places: SecondaryMap<Value, Place>,
     /// Parameters with a use other than their own handler's edges.
@@ -61,6 +63,7 @@ impl Sweep {
         let (f, cfg) = (&mut *unit.f, &unit.graph.cfg);
         self.live.reset(f);
         self.used_below.reset(f);
+        self.has_records = false;
         for &handler in cfg.order() {
             for (index, &param) in f.params(handler).iter().enumerate() {
                 self.places[param] = Place { handler, index: index as u32 };
@@ -73,6 +76,7 @@ impl Sweep {
             }
         }
         while let Some(value) = self.pending.pop() {
+            self.has_records |= f[value].op == Op::Record;
             if f[value].op == Op::Param {
                 self.need_arguments(f, cfg, self.places[value]);
             } else if !self.need_operands(f, value) {

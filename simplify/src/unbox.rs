@@ -57,12 +57,8 @@ impl Unboxer {
         if unit.module.records.is_empty() {
             return false;
         }
-        unit.need_cfg();
-        self.find_flows(unit);
-        if !self.by_param.iter().any(|flow| unit.f[flow.arg].op == Op::Record) {
-            return false;
-        }
         unit.need_coldness();
+        self.find_flows(unit);
         self.find_candidates(unit);
         self.refuse_by_use(unit);
         self.spread_refusals(unit);

@@ -3,10 +3,11 @@
 use super::cursor::unescape_text;
 use crate::System;
 use indexmap::IndexMap;
-use nilas_ir::neighbours::{Prehashed, hash_name, hash_serial};
+use nilas_ir::neighbours::{Prehashed, hash_name};
 use nilas_ir::{Position, Result};
+use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 /// A name without its sigil or quotes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +44,7 @@ impl Hash for Name<'_> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(match *self {
-            Name::Number(number) => hash_serial(number as u32, number >> 32),
+            Name::Number(number) => FxBuildHasher.hash_one(number),
             Name::Text(text) => hash_name(text.as_bytes()),
         });
     }

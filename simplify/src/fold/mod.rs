@@ -28,10 +28,8 @@ use crate::unit::{Unit, is_overflow_test};
 use bits::Bits;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use nilas_ir::neighbours::{Prehashed, hash_serial};
 use nilas_ir::{HandlerId, Inst, IntCond, Member, Op, Traits, Type, Value};
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use rustc_hash::FxHashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
@@ -44,7 +42,7 @@ pub struct Fold {
     handlers: SecondaryMap<HandlerId, HandlerState>,
     /// The current handler and its dominators.
     open: Vec<HandlerId>,
-    expressions: HashMap<Expression, Value, Prehashed>,
+    expressions: FxHashMap<Expression, Value>,
     facts: Vec<facts::Fact>,
     memory: memory::Memory,
     /// The current handler's new body.
@@ -68,6 +66,8 @@ pub struct Found {
 struct ValueState {
     bits: Bits,
     home: PackedOption<HandlerId>,
+    /// A computation that has this for its newest operand, or `NONE`.
+    user: Value,
     /// Its newest fact, counted from 1.
     fact: u32,
 }
@@ -95,11 +95,9 @@ struct Expression {
 impl Hash for Expression {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        // Of two operands, the older is often a constant that many share. An absent one counts as the oldest.
-        let [first, second, third] = self.args.map(|arg| arg.as_bits().wrapping_add(1));
-        let rest =
-            (u64::from(first.min(second)) << 32 | u64::from(third), self.attribute << 8 | self.op as u64);
-        state.write_u64(hash_serial(first.max(second), rest));
+        state.write_u64(u64::from(self.args[0].as_bits()) << 32 | u64::from(self.args[1].as_bits()));
+        state.write_u64(self.attribute << 8 | self.op as u64);
+        state.write_u32(self.args[2].as_bits());
     }
 }
 
@@ -113,9 +111,9 @@ pub struct Folder<'a> {
 }
 
 /// Empties a table, at a cost that suits this function rather than the largest so far.
-fn reset_table<K, V, S: Default>(table: &mut HashMap<K, V, S>, size: usize) {
+fn reset_table<K: Eq + Hash, V>(table: &mut FxHashMap<K, V>, size: usize) {
     if table.capacity() > 16 * size + 1024 {
-        *table = HashMap::default();
+        *table = FxHashMap::default();
     }
     table.clear();
 }
@@ -238,7 +236,7 @@ impl Folder<'_> {
         self.state.body.pop();
         self.unit.f.resolve_operands(value);
         self.order_operands(value);
-        self.state.expressions.insert(self.expression(value), value);
+        *self.latest_like(value) = value;
         self.keep(value);
         self.state.values[value].bits = self.bits_of(value);
         self.state.body.push(test);
@@ -392,24 +390,38 @@ impl Folder<'_> {
         if op.is(Traits::UNIQUE | Traits::LIST) {
             return self.keep(value);
         }
-        let expression = self.expression(value);
-        let Fold { expressions, values, handlers, .. } = &mut *self.state;
+        let earlier = *self.latest_like(value);
         // What an earlier optimiser computes twice, it did not want in a register all the way between.
-        let is_near = |home: HandlerId| home == self.handler || self.unit.is_raw && handlers[home].is_open;
-        match expressions.entry(expression) {
-            Entry::Occupied(entry) if is_near(values[*entry.get()].home.unwrap()) => {
-                let earlier = *entry.get();
-                let flags = self.unit.f[value].flags;
-                self.unit.f[earlier].flags &= flags;
-                // What followed from a flag, here or in an operand, may no longer hold.
-                self.state.values[earlier].bits = self.bits_of(earlier);
-                earlier
+        let is_near = |home: HandlerId| home == self.handler || self.unit.is_raw && self.is_open(home);
+        if earlier == value {
+            return self.keep(value);
+        }
+        if !is_near(self.state.values[earlier].home.unwrap()) {
+            *self.latest_like(value) = value;
+            return self.keep(value);
+        }
+        let flags = self.unit.f[value].flags;
+        self.unit.f[earlier].flags &= flags;
+        // What followed from a flag, here or in an operand, may no longer hold.
+        self.state.values[earlier].bits = self.bits_of(earlier);
+        earlier
+    }
+
+    /// Where the latest computation like this one is noted. If there was none, it is this one. Most are the first
+    /// to have their newest operand, and need no hashing.
+    #[inline]
+    fn latest_like(&mut self, value: Value) -> &mut Value {
+        let expression = self.expression(value);
+        if let Some(newest) = expression.args.into_iter().filter(|&arg| arg != Value::NONE).max() {
+            let user = self.state.values[newest].user;
+            if user == Value::NONE {
+                self.state.values[newest].user = value;
             }
-            entry => {
-                entry.insert_entry(value);
-                self.keep(value)
+            if user == Value::NONE || self.expression(user) == expression {
+                return &mut self.state.values[newest].user;
             }
         }
+        self.state.expressions.entry(expression).or_insert(value)
     }
 
     #[inline]
