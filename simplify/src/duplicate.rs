@@ -142,8 +142,11 @@ impl Duplicator {
         }
         let (original, ty) = (&mut self.originals[value], f[value].ty);
         if original.reader != handler.into() {
-            let variable = original.variable.expand().unwrap_or_else(|| f.variables.push(ty));
-            f.names.variables.borrow(variable, &f.names.values, value);
+            let variable = original.variable.expand().unwrap_or_else(|| {
+                let variable = f.variables.push(ty);
+                f.names.variables.borrow(variable, &f.names.values, value);
+                variable
+            });
             let read = edit::derive(f, value, Inst::new(Op::Get, ty, &[]).with(variable));
             *original = Original { variable: variable.into(), reader: handler.into(), read, ..*original };
             self.reads.push(read);
