@@ -65,4 +65,13 @@ impl<K: EntityRef> NameTable<K> {
             self.set(key, name);
         }
     }
+
+    /// The same for an original in `table` or, without one, in this.
+    #[inline]
+    pub fn copy(&mut self, key: K, table: Option<&Self>, original: K) {
+        match table {
+            Some(table) => self.borrow(key, table, original),
+            None => self.share(key, original),
+        }
+    }
 }

@@ -274,10 +274,7 @@ impl Copier {
     #[inline]
     fn add(&mut self, f: &mut Function, source: Option<&Function>, value: Value, inst: Inst) -> Value {
         let copy = f.insts.push(inst);
-        match source {
-            Some(source) => f.names.values.borrow(copy, &source.names.values, value),
-            None => f.names.values.share(copy, value),
-        }
+        f.names.values.copy(copy, source.map(|source| &source.names.values), value);
         self.bind(value, copy);
         copy
     }
@@ -320,10 +317,7 @@ impl Copier {
         let copy = f.add_handler();
         let from = source.unwrap_or(f);
         let (is_cold, count) = (from[handler].is_cold, from.params(handler).len());
-        match source {
-            Some(source) => f.names.handlers.borrow(copy, &source.names.handlers, handler),
-            None => f.names.handlers.share(copy, handler),
-        }
+        f.names.handlers.copy(copy, source.map(|source| &source.names.handlers), handler);
         f[copy].is_cold = is_cold;
         for index in 0..count {
             let from = source.unwrap_or(f);

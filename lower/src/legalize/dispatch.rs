@@ -67,8 +67,8 @@ pub(super) fn merge_indirect_jumps(function: &mut Function, cfg: &mut Cfg) {
     let mut dominators = Dominators::default();
     // A handler that only an edge without a label led to is lost, yet others may still name its values.
     let mut definers = cfg.order().to_vec();
+    definers.extend(function.handlers.keys().skip(cfg.handler_count()));
     cfg.compute(function);
-    definers.extend(cfg.order());
     dominators.compute(cfg);
     Repair::new(function, &definers, &dominators).run(function, cfg);
     VariableResolver::default().resolve_with(function, cfg, &dominators);
