@@ -125,6 +125,10 @@ impl Folder<'_> {
         self.unit.f[a].bits().checked_add(self.unit.f[b].bits()) == Some(self.ty(a).bits().into())
     }
 
+    pub(super) fn is_sign_place(&self, count: Value) -> bool {
+        self.unit.f[count].bits() == u128::from(self.ty(count).bits() - 1)
+    }
+
     pub(super) fn is_integer(&self, ty: Type) -> bool {
         ty.is_int()
     }
