@@ -1,13 +1,15 @@
 //! Replaces calls by the bodies of their callees, which are already simplified.
 //!
 //! `inline always` yields only to the limits on depth and size. Otherwise a hot call is inlined if its
-//! callee is small, given the constant arguments, or has few other callers or none.
+//! callee is small, given the constant arguments, or has few other callers or none. A small function's
+//! calls of itself are inlined once, which halves their number.
 
 use crate::edit::{self, Copier};
+use crate::marks::Marks;
 use crate::summary::{self, CALL_COST, Inlining};
 use crate::unit::{Unit, direct_callee};
 use nilas_ir::{
-    Access, CallId, Edge, Function, HandlerId, Inline, Inst, Op, Passing, Slot, Symbol, Type, Value,
+    Access, CallId, CallSite, Edge, Function, HandlerId, Inline, Inst, Op, Passing, Slot, Symbol, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -20,6 +22,8 @@ const HELPER_IN_LOOP: u32 = 250;
 /// The same for a callee's only call, in a loop and elsewhere.
 pub const ONLY_CALLED_ONCE: u32 = 3000;
 const RUN_ONCE: u32 = 300;
+/// A function that is unfolded grows by at most this much.
+const UNFOLDED_GROWTH: u32 = 120;
 /// What a pointer to a slot saves, as the slot may then be promoted.
 const SLOT_ARGUMENT: u32 = 10;
 /// A caller grows by at most this much, plus twice its size.
@@ -50,6 +54,21 @@ struct Site {
     callee: Symbol,
 }
 
+impl Site {
+    fn call(&self, f: &Function) -> Value {
+        f.body(self.handler)[self.index]
+    }
+
+    fn call_site<'f>(&self, f: &'f Function) -> &'f CallSite {
+        &f.calls[f[self.call(f)].get::<CallId>()]
+    }
+
+    fn is_cold(&self, unit: &Unit) -> bool {
+        unit.graph.coldness.is_cold(self.handler)
+            || unit.module.call_effects(unit.f, self.call(unit.f)).is_cold
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Round {
     First,
@@ -64,7 +83,7 @@ impl Inliner {
     }
 
     pub fn run(&mut self, unit: &mut Unit) -> bool {
-        self.find_calls(unit);
+        self.find_calls(unit, may_be_accepted);
         if self.sites.is_empty() {
             return false;
         }
@@ -73,11 +92,47 @@ impl Inliner {
         // A call that came with an inlined body has other copies.
         let round = if self.growth == 0 { Round::First } else { Round::Later };
         sites.retain(|site| self.accepts(unit, site, round));
-        // From the last, so that each split moves only the instructions up to the next call.
-        for site in sites.iter().rev() {
-            self.inline(unit, site);
-        }
         self.sites = sites;
+        let (module, summaries) = (unit.module, unit.summaries);
+        self.inline_sites(unit, |callee| {
+            module.bodies[callee].as_deref().zip(summaries[callee].inlining.as_ref())
+        })
+    }
+
+    /// Inlines a small function's hot calls of itself, but not those that come with the copies.
+    pub fn unfold(&mut self, unit: &mut Unit, live: &Marks) -> bool {
+        self.find_calls(unit, |unit, _, callee| callee == unit.symbol);
+        let own = unit.module[unit.symbol].as_function().filter(|_| !self.sites.is_empty());
+        if own.is_none_or(|own| own.inline == Inline::Never) || !summary::is_exact(unit.module, unit.symbol) {
+            return false;
+        }
+        // With no slots, two levels in one frame take no more stack than they did in two.
+        let Some(body) = summary::inlining(unit, live, SMALL).filter(|body| body.frame_bytes == 0) else {
+            return false;
+        };
+        unit.need_coldness();
+        self.sites.retain(|site| {
+            let call_site = site.call_site(unit.f);
+            call_site.inline != Inline::Never && !site.is_cold(unit) && is_fit(unit, site)
+        });
+        if self.sites.is_empty() || self.sites.len() as u32 * body.size > UNFOLDED_GROWTH {
+            return false;
+        }
+        nilas_ir::debug::settle(unit.f);
+        let original = unit.f.clone();
+        self.inline_sites(unit, |_| Some((&original, &body)))
+    }
+
+    fn inline_sites<'a>(
+        &mut self,
+        unit: &mut Unit,
+        body_of: impl Fn(Symbol) -> Option<(&'a Function, &'a Inlining)>,
+    ) -> bool {
+        // From the last, so that each split moves only the instructions up to the next call.
+        for site in self.sites.iter().rev() {
+            let (callee, summary) = body_of(site.callee).expect("an accepted callee has a body");
+            inline(unit, &mut self.copier, site, callee, &summary.order);
+        }
         if !self.sites.is_empty() {
             unit.graph.forget();
             unit.aliases.forget();
@@ -87,7 +142,7 @@ impl Inliner {
         !self.sites.is_empty()
     }
 
-    fn find_calls(&mut self, unit: &mut Unit) {
+    fn find_calls(&mut self, unit: &mut Unit, is_wanted: impl Fn(&Unit, Value, Symbol) -> bool) {
         unit.need_cfg();
         self.sites.clear();
         let f = &*unit.f;
@@ -95,7 +150,7 @@ impl Inliner {
             for (index, &value) in f.body(handler).iter().enumerate() {
                 if f[value].op == Op::Call
                     && let Some(callee) = direct_callee(f, value)
-                    && may_be_accepted(unit, value, callee)
+                    && is_wanted(unit, value, callee)
                 {
                     self.sites.push(Site { handler, index, callee });
                 }
@@ -105,16 +160,11 @@ impl Inliner {
 
     fn accepts(&mut self, unit: &mut Unit, site: &Site, round: Round) -> bool {
         let (f, summary) = (&*unit.f, &unit.summaries[site.callee]);
-        let call = f.body(site.handler)[site.index];
-        let call_site = &f.calls[f[call].get::<CallId>()];
-        let (Some(callee), Some(caller), Some(body)) = (
-            unit.module[site.callee].as_function(),
-            unit.module[unit.symbol].as_function(),
-            &summary.inlining,
-        ) else {
+        let (call, call_site) = (site.call(f), site.call_site(f));
+        let (Some(callee), Some(body)) = (unit.module[site.callee].as_function(), &summary.inlining) else {
             return false;
         };
-        let is_cold = unit.graph.coldness.is_cold(site.handler) || unit.module.call_effects(f, call).is_cold;
+        let is_cold = site.is_cold(unit);
         let is_only_call = summary.has_one_caller && round == Round::First;
         let is_in_loop = unit.graph.loops.innermost(site.handler).is_some();
         let limit = match if call_site.inline == Inline::Auto { callee.inline } else { call_site.inline } {
@@ -131,68 +181,70 @@ impl Inliner {
         let room = if limit.is_some() { self.budget } else { MAX_GROWTH };
         let is_accepted = limit.is_none_or(|limit| body.size <= limit.saturating_add(savings(f, call, body)))
             && self.growth + body.size < room
-            && call_site.signature == callee.signature
-            && caller.signature.convention == callee.signature.convention
-            && call_site.catch.is_none()
-            && (callee.stack_protector.is_none() || caller.stack_protector.is_some())
-            && callee.personality.is_none_or(|personality| caller.personality == Some(personality))
-            && callee.features.iter().all(|feature| caller.features.contains(feature));
+            && is_fit(unit, site);
         if is_accepted {
             self.growth += body.size + 1;
             self.depth = self.depth.max(body.depth + 1);
         }
         is_accepted
     }
+}
 
-    fn inline(&mut self, unit: &mut Unit, site: &Site) {
-        let f = &mut *unit.f;
-        let (Some(callee), Some(summary)) =
-            (&unit.module.bodies[site.callee], &unit.summaries[site.callee].inlining)
-        else {
-            return;
-        };
-        unit.is_raw = true;
-        let call = f.body(site.handler)[site.index];
-        let signature = f.calls[f[call].get::<CallId>()].signature.clone();
-        let rest = edit::split(f, site.handler, site.index);
-        let results: SmallVec<[Value; 2]> =
-            signature.results.iter().map(|r| f.add_param(rest, r.ty)).collect();
-        let mut args: SmallVec<[Value; 8]> = f.operands(call)[1..].into();
-        for (arg, param) in args.iter_mut().zip(&signature.params) {
-            let slot = match param.passing {
-                Passing::Struct(id) => {
-                    Slot { size: unit.module.layouts[id].size, align: unit.module.layouts[id].align }
-                }
-                Passing::StackCopy { size, align_log2 } => Slot { size: size.into(), align: 1 << align_log2 },
-                _ => continue,
-            };
-            *arg = pass_copy(f, site.handler, *arg, slot);
-        }
-        let first_call = f.calls.len();
-        let (first_copy, position) = (f.insts.next_key(), f.position(call));
-        let entry = self.copier.function(f, callee, &summary.order);
-        nilas_ir::debug::Trail::inline(f, callee, position, first_copy, self.copier.pairs());
-        f.calls.values_mut().skip(first_call).for_each(|site| site.may_reuse_frame = false);
-        let edge = Edge::new(entry, f.list(&args));
-        edit::bind_params(f, &edge);
-        edit::retain_params(f, entry, |_| false);
-        f[site.handler].edges[0].target = entry;
-        for handler in (entry.as_u32()..f.handlers.len() as u32).map(HandlerId::from_u32) {
-            if let Inst { op: Op::Return, list, .. } = f[f.exit(handler)] {
-                edit::set_jump(f, handler, Edge::new(rest, list));
+/// Whether the callee's code would mean the same in the place of this call.
+fn is_fit(unit: &Unit, site: &Site) -> bool {
+    let call_site = site.call_site(unit.f);
+    let [callee, caller] = [site.callee, unit.symbol].map(|symbol| unit.module[symbol].as_function());
+    callee.zip(caller).is_some_and(|(callee, caller)| {
+        call_site.signature == callee.signature
+            && caller.signature.convention == callee.signature.convention
+            && call_site.catch.is_none()
+            && (callee.stack_protector.is_none() || caller.stack_protector.is_some())
+            && callee.personality.is_none_or(|personality| caller.personality == Some(personality))
+            && callee.features.iter().all(|feature| caller.features.contains(feature))
+    })
+}
+
+fn inline(unit: &mut Unit, copier: &mut Copier, site: &Site, callee: &Function, order: &[HandlerId]) {
+    unit.is_raw = true;
+    let f = &mut *unit.f;
+    let (call, signature) = (site.call(f), site.call_site(f).signature.clone());
+    let rest = edit::split(f, site.handler, site.index);
+    let results: SmallVec<[Value; 2]> = signature.results.iter().map(|r| f.add_param(rest, r.ty)).collect();
+    let mut args: SmallVec<[Value; 8]> = f.operands(call)[1..].into();
+    for (arg, param) in args.iter_mut().zip(&signature.params) {
+        let slot = match param.passing {
+            Passing::Struct(id) => {
+                Slot { size: unit.module.layouts[id].size, align: unit.module.layouts[id].align }
             }
-        }
-        replace_results(f, rest, &results);
+            Passing::StackCopy { size, align_log2 } => Slot { size: size.into(), align: 1 << align_log2 },
+            _ => continue,
+        };
+        *arg = pass_copy(f, site.handler, *arg, slot);
     }
+    let first_call = f.calls.len();
+    let (first_copy, position) = (f.insts.next_key(), f.position(call));
+    let entry = copier.function(f, callee, order);
+    nilas_ir::debug::Trail::inline(f, callee, position, first_copy, copier.pairs());
+    f.calls.values_mut().skip(first_call).for_each(|site| site.may_reuse_frame = false);
+    let edge = Edge::new(entry, f.list(&args));
+    edit::bind_params(f, &edge);
+    edit::retain_params(f, entry, |_| false);
+    f[site.handler].edges[0].target = entry;
+    for handler in (entry.as_u32()..f.handlers.len() as u32).map(HandlerId::from_u32) {
+        if let Inst { op: Op::Return, list, .. } = f[f.exit(handler)] {
+            edit::set_jump(f, handler, Edge::new(rest, list));
+        }
+    }
+    replace_results(f, rest, &results);
 }
 
 /// What can be told without the graph's analyses.
 fn may_be_accepted(unit: &Unit, call: Value, callee: Symbol) -> bool {
     let summary = &unit.summaries[callee];
     summary.inlining.as_ref().is_some_and(|body| {
+        let limit = if summary.is_presumed_helper { HELPER_IN_LOOP } else { SMALL_IN_LOOP.max(HINTED) };
         summary.has_one_caller
-            || summary.is_presumed_helper
-            || body.size <= SMALL_IN_LOOP.max(HINTED).saturating_add(savings(unit.f, call, body))
+            || body.size <= limit.saturating_add(savings(unit.f, call, body))
             || unit.f.calls[unit.f[call].get::<CallId>()].inline == Inline::Always
             || summary::is_forced(unit.module, callee)
     })

@@ -4,6 +4,7 @@
 //! back and simplified again. [`finish`] then makes it fit for the back end, at every level. The result
 //! is the same for any number of threads.
 
+mod accumulate;
 mod alias;
 mod duplicate;
 mod edit;

@@ -19,7 +19,7 @@ use crate::thread::Threader;
 use crate::unbox::Unboxer;
 use crate::unit::{Graph, Unit};
 use crate::version::Versioner;
-use crate::{Level, Options, glance, rotate, select, share, stores, tail, widen};
+use crate::{Level, Options, accumulate, glance, rotate, select, share, stores, tail, widen};
 use nilas_ir::debug::{ExprId, Trail};
 use nilas_ir::{Effects, Function, Inline, Module, Symbol};
 
@@ -53,12 +53,16 @@ pub enum Pass {
     Thread,
     /// Self tail calls to loops.
     Tail,
+    /// A small function's calls of itself, inlined once.
+    Unfold,
     /// If-conversion.
     Select,
     /// Loop rotation.
     Rotate,
     /// Loop counters to 64 bits.
     Widen,
+    /// Constants out of the chain that carries a sum round a loop.
+    Accumulate,
     /// Loop-invariant motion.
     Hoist,
     /// Invariant checks out of loops.
@@ -169,9 +173,7 @@ impl Scratch {
         passes.inliner.reset(unit.f.insts.len());
         match recipe {
             Recipe::Early(options) if !unit.is_raw && !is_forced(module, job.symbol) && glance::run(unit) => {
-                let mut run = Run { passes, unit, options };
-                run.run(Pass::Tail);
-                if run.run_and_sweep(Pass::Version) {
+                if (Run { passes, unit, options }).tidy_optimised() {
                     settle_phantoms(unit.f, 0);
                 }
                 return;
@@ -220,9 +222,11 @@ impl Passes {
             Pass::Switch => self.switcher.run(unit),
             Pass::Thread => self.threader.run(unit, &mut self.duplicator),
             Pass::Tail => tail::run(unit),
+            Pass::Unfold => self.inliner.unfold(unit, &self.sweep.live),
             Pass::Select => select::run(unit) > 0,
             Pass::Rotate => rotate::run(unit, &mut self.duplicator),
             Pass::Widen => widen::run(unit),
+            Pass::Accumulate => accumulate::run(unit),
             Pass::Hoist => self.hoister.run(unit),
             Pass::Version => self.versioner.run(unit, &mut self.duplicator),
             Pass::Stores => stores::run(unit),
@@ -235,16 +239,13 @@ impl Passes {
         let declaration = &unit.module[unit.symbol];
         let Some(info) = declaration.as_function() else { return };
         let limit = match info.inline {
-            _ if unit.module.is_replaceable(unit.symbol) || info.signature.fixed_params.is_some() => {
-                return;
-            }
-            _ if info.effects.returns_twice => return,
+            _ if unit.module.is_replaceable(unit.symbol) => return,
             Inline::Always => inline::MAX_FORCED_SIZE,
             Inline::Auto if let Some(limit) = unasked_limit => limit,
             _ if summary.has_one_caller => inline::ONLY_CALLED_ONCE,
             _ => MAX_INLINED_SIZE,
         };
-        let inlining = summary::inlining(unit, &self.sweep.live, limit);
+        let inlining = summary::inlining(unit, &self.sweep.live, limit).filter(|body| !body.calls_itself);
         summary.inlining =
             inlining.map(|inlining| summary::Inlining { depth: self.inliner.depth, ..inlining });
     }
@@ -295,8 +296,7 @@ impl Run<'_, '_> {
     fn early(&mut self, shaping: Shaping) {
         if !self.unit.is_raw && !self.run(Pass::Inline) {
             self.fold();
-            self.run_and_sweep(Pass::Tail);
-            self.run_and_sweep(Pass::Version);
+            self.tidy_optimised();
             return;
         }
         self.promote_and_fold();
@@ -319,6 +319,15 @@ impl Run<'_, '_> {
             self.fold();
         }
         self.run_and_sweep(Pass::Tail);
+        if self.passes.sweep.size <= MAX_EARLY_SHAPED_SIZE && self.run(Pass::Unfold) {
+            self.fold();
+        }
+    }
+
+    /// Adds what an earlier optimiser leaves to a back end. Tells whether a loop was copied.
+    fn tidy_optimised(&mut self) -> bool {
+        self.run(Pass::Tail);
+        self.run_and_sweep(Pass::Version)
     }
 
     fn late(&mut self) {
@@ -331,7 +340,7 @@ impl Run<'_, '_> {
             }
             self.fold();
         }
-        if self.run_and_sweep(Pass::Rotate) | self.run(Pass::Widen) {
+        if self.run_and_sweep(Pass::Rotate) | self.run(Pass::Widen) | self.run(Pass::Accumulate) {
             self.fold();
             needs_fold = self.passes.fold.found.is_unfinished;
         }

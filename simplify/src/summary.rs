@@ -32,7 +32,7 @@ pub struct Inlining {
     pub frame_bytes: u64,
     /// How deeply other functions were inlined into it.
     pub depth: u32,
-
+    pub calls_itself: bool,
     /// For each parameter, about how much of `size` a constant argument would save.
     pub savings: Vec<u32>,
     /// Its handlers, each after its dominators.
@@ -69,16 +69,20 @@ pub fn cost(f: &Function, value: Value) -> u32 {
     }
 }
 
-/// `None` if the function depends on having a frame of its own, or calls itself.
+/// `None` if the function depends on having a frame of its own.
 pub fn inlining(unit: &mut Unit, live: &Marks, limit: u32) -> Option<Inlining> {
+    let info = unit.module[unit.symbol].as_function()?;
+    if info.signature.fixed_params.is_some() || info.effects.returns_twice {
+        return None;
+    }
     unit.need_cfg();
     let (f, order) = (&*unit.f, unit.graph.cfg.order());
     let mut summary = Inlining::default();
     for &value in order.iter().flat_map(|&handler| f.body(handler)) {
         let is_bound = match f[value].op {
             Op::Call => {
-                direct_callee(f, value) == Some(unit.symbol)
-                    || unit.module.call_effects(f, value).returns_twice
+                summary.calls_itself |= direct_callee(f, value) == Some(unit.symbol);
+                unit.module.call_effects(f, value).returns_twice
             }
             Op::Alloca | Op::StackSave | Op::StackRestore | Op::FrameAddress | Op::ReturnAddress => true,
             Op::VaStart | Op::JumpIndirect | Op::TailCall => true,

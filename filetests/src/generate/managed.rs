@@ -43,7 +43,7 @@ const SORTS: [(char, &str, &str); 5] = [
 
 /// A letter in braces is a variable of that sort, `{c}` a condition, `{call}` a call and `{cold}` perhaps that word.
 /// `#` is the statement's number.
-const STATEMENTS: [&str; 27] = [
+const STATEMENTS: [&str; 29] = [
     "{o} = call @make({o}, {o})",
     "%a# = allocate objects, 40; store %a# - 8, i64 40; store %a#, {t}; store %a# + 8, {o}; \
      store %a# + 16, {t}; store %a# + 24, {o}; {o} = %a#",
@@ -59,6 +59,8 @@ const STATEMENTS: [&str; 27] = [
     "%a# = bitcast.i64 {t}; {n} = xor {n}, %a#",
     "%a# = load.i64 {p}; %b# = mul %hash, 31; %hash = add %a#, %b#",
     "%a# = rotl %hash, 7; {n} = add %a#, {n}",
+    "%a# = add {n}, %hash; %hash = add %a#, -1",
+    "%a# = sub {n}, %hash; {n} = add %a#, 1",
     "{p} = offset {o}, 16",
     "%a# = and {n}, 1; {p} = index {o}, %a#, 16",
     "{p} = select {c}, {p}, {p}",
@@ -83,7 +85,7 @@ const CONDITIONS: [&str; 4] =
 struct Writer {
     random: Rng,
     text: String,
-    /// How many objects each finished function takes, beyond its first.
+    /// How many objects each function so far takes, beyond its first.
     arities: Vec<usize>,
     /// How many variables of each sort the current function has.
     width: usize,
@@ -108,17 +110,23 @@ impl Writer {
         let arity = [0, 1, 2, 10][self.random.usize(..4)];
         let params: String = (0..arity).map(|index| format!(", %more{index}: ref")).collect();
         let inline = if self.random.bool() { "inline.never" } else { "" };
+        // Only a small function is inlined into itself.
+        let (number, is_small) = (self.arities.len(), self.random.u8(..3) == 0);
+        self.arities.push(arity);
+        self.width = if is_small { 1 } else { [1, 2, 3, 8][self.random.usize(..4)] };
         self.start(&format!(
-            "local func @f{}(%first: ref, %seed: i64{params}) -> ref convention mini {inline}",
-            self.arities.len()
+            "local func @f{number}(%first: ref, %seed: i64{params}) -> ref convention mini {inline}"
         ));
         (0..arity).for_each(|index| self.write(&format!("{{o}} = %more{index}")));
         self.write("%a# = load.i64 @fuel; %b# = sub %a#, 1; store @fuel, %b#; %spent = icmp.slt %b#, 0");
-        let stations = self.random.usize(1..7);
+        let stations = self.random.usize(1..if is_small { 3 } else { 7 });
         self.write(&format!("branch %spent, s{stations}, s0"));
         for station in 0..stations {
             self.write(&format!("s{station}:"));
-            for _ in 0..self.random.usize(1..10) {
+            if is_small {
+                self.write(&format!("{{o}} = {}", self.call_of(number)));
+            }
+            for _ in 0..self.random.usize(1..if is_small { 4 } else { 10 }) {
                 let statement = STATEMENTS[self.random.usize(..STATEMENTS.len())];
                 self.write(statement);
             }
@@ -134,7 +142,6 @@ impl Writer {
             self.write("%a# = load.i64 {o}; %b# = load.i64 {p}; %d# = sub %a#, %b#; %e# = mul %hash, 33; %hash = add %d#, %e#");
         }
         self.write("%a# = or %hash, 1; %b# = bitcast.ref %a#; %d# = {o}; store %d#, %b#; return %d#; }");
-        self.arities.push(arity);
     }
 
     /// Calls the functions, and prints what they leave.
@@ -147,6 +154,7 @@ impl Writer {
     return %result
 }
 ";
+        self.width = 3;
         self.start("local func @rounds(%first: ref, %seed: i64) -> ref convention mini");
         let catching = STATEMENTS.into_iter().find(|statement| statement.contains("catch_jump"));
         for _ in 0..2 * FUNCTIONS {
@@ -160,13 +168,16 @@ impl Writer {
     }
 
     fn start(&mut self, header: &str) {
-        self.width = [1, 2, 3, 8][self.random.usize(..4)];
         _ = writeln!(self.text, "{header} {{");
         self.write("%trap = slot 16, align 16; var %hash: i64 = %seed; var %budget: i64 = 4");
         self.write("var %has_payload: i1 = false; var %payload: ref = poison");
         for (letter, ty, value) in SORTS {
             (0..self.width).for_each(|index| self.write(&format!("var %{letter}{index}: {ty} = {value}")));
         }
+    }
+
+    fn call_of(&self, callee: usize) -> String {
+        format!("call @f{callee}({{o}}, {{n}}{})", ", {o}".repeat(self.arities[callee]))
     }
 
     /// Fills in a template, whose lines end with `; `.
@@ -193,10 +204,9 @@ impl Writer {
                 _ = writeln!(self.text, "    {name} = {condition}");
                 name
             }
-            "call" if self.arities.is_empty() => self.filled("call @make({o}, {o})"),
             "call" => {
                 let callee = self.random.usize(..self.arities.len());
-                self.filled(&format!("call @f{callee}({{o}}, {{n}}{})", ", {o}".repeat(self.arities[callee])))
+                self.filled(&self.call_of(callee))
             }
             letter => format!("%{letter}{}", self.random.usize(..self.width)),
         };
