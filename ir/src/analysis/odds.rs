@@ -1,6 +1,7 @@
 //! Guesses how likely each of a handler's edges is, given that the handler runs.
 //!
-//! Coldness counts first, then weights, then whether an edge leaves a loop, then what a branch compares.
+//! Coldness counts first, then weights, then whether an edge leaves a loop, then what a branch compares
+//! and where it leads.
 
 use super::{Cfg, Coldness, Loops};
 use crate::{FloatCond, Function, HandlerId, IntCond, Op, Type, Value};
@@ -45,7 +46,14 @@ impl Odds<'_> {
             *share = if self.loops.is_exit(handler, target) { LOOP_EXIT } else { 1.0 };
         }
         if exit.op == Op::Branch && shares[0] == shares[1] {
-            shares[0] *= odds_of_truth(self.function, exit.args[0]);
+            let exits =
+                [0, 1].map(|edge| self.function[self.function.exit(self.cfg.successors(handler)[edge])].op);
+            // Tail calls often go round, like a loop.
+            shares[0] *= match exits {
+                [Op::Return, Op::TailCall] => UNLIKELY,
+                [Op::TailCall, Op::Return] => 1.0 / UNLIKELY,
+                _ => odds_of_truth(self.function, exit.args[0]),
+            };
         }
     }
 }
