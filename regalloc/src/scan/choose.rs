@@ -32,7 +32,7 @@ impl Scan<'_> {
         let calm = free - self.registers.unsaved - self.planned_during(vreg);
         if let Some(home) = self.owned_home(vreg)
             && open.contains(home)
-            && (self.value(vreg).is_live_out || calm.is_empty())
+            && (self.value(vreg).is_live_out || calm.is_empty() || self.only_waits(home, vreg))
             && self.owned_home(self.holders[home.index()]) != Some(home)
         {
             self.empty(home);
@@ -58,6 +58,12 @@ impl Scan<'_> {
             }
             _ => Err(OutOfRegisters { position: self.position }),
         }
+    }
+
+    /// Whether a register's value is bound for its slot anyway, and is not read while another lives.
+    fn only_waits(&self, reg: Reg, other: VReg) -> bool {
+        let holder = self.value(self.holders[reg.index()]);
+        holder.home.is_none() && holder.next_use > self.value(other).end
     }
 
     /// The registers that the plan has a use for while a value lives on.
