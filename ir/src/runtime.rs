@@ -71,6 +71,8 @@ pub struct Convention {
     pub pinned: Vec<Register>,
     /// Calls are safepoints, with this format unless they name another.
     pub safepoint: Option<StackMapId>,
+    /// Such a safepoint's callee needs no more stack than [`StackCheck::margin`] leaves below an unchecked frame.
+    pub is_shallow: bool,
     /// Every frame is linked by the frame pointer, though a path that needs no frame sets none up.
     pub has_frame_pointer: bool,
     /// For a stack that grows.
@@ -100,7 +102,7 @@ pub struct StackCheck {
     pub limit: Cell,
     /// So many bytes beyond the frame must be free too.
     pub margin: u16,
-    /// A function that calls nothing needs no check for a frame of at most this size.
+    /// A frame of at most this size needs no check, if each call is shallow or on another stack.
     pub leaf_bytes: u16,
     /// Called with the bytes wanted as its one argument, on the stack. It may move the stack.
     pub grow: Symbol,

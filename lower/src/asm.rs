@@ -81,7 +81,7 @@ pub fn inline_asm<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()
     if uses_stack {
         // The operand asks for the frame here, and a frame with calls is aligned and has no red zone.
         slots.push(memory(Mem::at(Anchor::Outgoing)));
-        selector.code.frame.has_calls = true;
+        (selector.code.frame.has_calls, selector.code.frame.has_deep_calls) = (true, true);
     }
     if slots.len() > MANY_OPERANDS {
         selector.leave_out_clobbers(value, &mut slots);

@@ -122,6 +122,11 @@ impl Lowering<'_> {
                     mapped,
                     note,
                     objects,
+                    is_shallow: self
+                        .module
+                        .runtime
+                        .convention_of(&site.signature)
+                        .is_some_and(|it| it.is_shallow),
                     registers: RegSet::EMPTY,
                     slots: Vec::new(),
                 })

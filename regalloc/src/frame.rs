@@ -10,8 +10,8 @@ use crate::saves::ExtraSaves;
 use cranelift_entity::EntityRef;
 use nilas_ir::Position;
 use nilas_isa::{
-    Anchor, BlockId, Code, Exit, FrameSlotId, Machine, MachineInst, Opcode, OpcodeTraits, Operand, RegSet,
-    STACK_ALIGN, Span,
+    Anchor, BlockId, Code, Exit, FrameSlotId, Machine, MachineInst, Opcode, OpcodeTraits, Operand, Reg,
+    RegSet, STACK_ALIGN, Span,
 };
 
 /// The frame is set up at the entry unless doing it later skips it this often, with few prologues.
@@ -46,8 +46,10 @@ pub fn lay_out_frame(code: &mut Code, machine: &Machine) {
     if code.frame.has_base_pointer() {
         code.frame.saved.insert(machine.registers.base_pointer);
     }
-    let may_wait = needs[0] == Need::Nothing && is_optional && !crate::saves::needs_early_prologue(code);
-    match may_wait.then(|| Region::find(code, &needs)).filter(|region| region.is_worth_it(code)) {
+    // An epilogue before the end would undo a write to a borrowed register.
+    let may_wait = needs[0] == Need::Nothing && is_optional && code.frame.departures.borrowed.is_empty();
+    let region = may_wait.then(|| Region::find(code, &needs));
+    match region.filter(|region| region.is_worth_it(code) && region.has_room_for_checks(code)) {
         Some(region) => region.enclose(code),
         None => {
             code.blocks.values_mut().skip(1).for_each(|block| block.has_frame = true);
@@ -113,7 +115,10 @@ fn read_needs(code: &mut Code, machine: &Machine, block: BlockId, is_used: &mut 
     }
     let saved = touched & code.frame.departures.callee_saved(&machine.registers);
     code.frame.saved |= saved;
-    code.frame.has_calls |= traits.contains(OpcodeTraits::CALLS);
+    if traits.contains(OpcodeTraits::CALLS) {
+        code.frame.has_calls = true;
+        code.frame.has_deep_calls = code.frame.has_deep_calls || has_deep_call(code, machine, block);
+    }
     if traits.contains(OpcodeTraits::USES_STACK) || code.frame.returns_twice {
         Need::Lasting
     } else if traits.contains(OpcodeTraits::CALLS) || !saved.is_empty() {
@@ -121,6 +126,12 @@ fn read_needs(code: &mut Code, machine: &Machine, block: BlockId, is_used: &mut 
     } else {
         need
     }
+}
+
+fn has_deep_call(code: &Code, machine: &Machine, block: BlockId) -> bool {
+    let mut calls =
+        code.insts_of(block).iter().filter(|inst| machine.info(inst).traits.contains(OpcodeTraits::CALLS));
+    calls.any(|call| code.site_of(call).is_none_or(|site| !code.sites[site].is_shallow()))
 }
 
 /// Small slots go lowest, where their offsets encode shortest.
@@ -188,6 +199,19 @@ impl Region {
         hot_prologues == 0 || hot_prologues <= MOST_HOT_PROLOGUES && frequency <= 1.0 - SKIPPED_SHARE
     }
 
+    /// Whether the register that a stack check overwrites is dead wherever a prologue would stand.
+    fn has_room_for_checks(&self, code: &Code) -> bool {
+        let Some(check) = code.frame.departures.stack_check else { return true };
+        let first_use = |block| code.insts_of(block).iter().find_map(|inst| reads(code, inst, check.scratch));
+        let is_read: Vec<Option<bool>> = code.blocks.keys().map(first_use).collect();
+        let incoming = |block| self.graph.incoming(block).iter().map(|edge| edge.from);
+        let is_live = flood(is_read.iter().map(|&it| it == Some(true)).collect(), |block| {
+            incoming(block).filter(|from| is_read[from.index()].is_none())
+        });
+        let is_entered = |block| self.has(block) && incoming(block).any(|from| !self.has(from));
+        !code.blocks.keys().any(|block| is_live[block.index()] && is_entered(block))
+    }
+
     fn enclose(&self, code: &mut Code) {
         for block in (0..self.contains.len()).map(BlockId::new) {
             if self.starts_at(block) {
@@ -211,6 +235,16 @@ impl Region {
             }
         }
     }
+}
+
+/// Whether an instruction reads a register, or only writes it; `None` if neither.
+fn reads(code: &Code, inst: &MachineInst, reg: Reg) -> Option<bool> {
+    let access = |operand: &Operand| match *operand {
+        Operand::Reg(it) if it.reg == Some(reg) => Some(it.role.is_use()),
+        Operand::Clobbers(regs) if regs.contains(reg) => Some(false),
+        _ => None,
+    };
+    code.operands_of(inst).iter().filter_map(access).max()
 }
 
 /// Extends a set of blocks by all that `next` leads to.

@@ -25,7 +25,8 @@ impl ExtraSaves {
             return ExtraSaves(Vec::new());
         }
         let mut changed = RegSet::EMPTY;
-        for inst in all_insts(code).filter(|inst| inst.opcode != Opcode::ENTRY) {
+        let insts = code.blocks.keys().flat_map(|block| code.insts_of(block));
+        for inst in insts.filter(|inst| inst.opcode != Opcode::ENTRY) {
             for operand in code.operands_of(inst) {
                 match *operand {
                     Operand::Clobbers(regs) => changed |= regs,
@@ -84,17 +85,4 @@ impl ExtraSaves {
             });
         }
     }
-}
-
-/// Whether the frame must last from the entry on: an epilogue would undo a write to a pinned register,
-/// or a later stack check might overwrite a value.
-pub fn needs_early_prologue(code: &Code) -> bool {
-    let departures = &code.frame.departures;
-    let is_in_use =
-        |reg| all_insts(code).flat_map(|inst| code.operands_of(inst)).any(|it| it.reg() == Some(reg));
-    !departures.borrowed.is_empty() || departures.stack_check.is_some_and(|check| is_in_use(check.scratch))
-}
-
-fn all_insts(code: &Code) -> impl Iterator<Item = &MachineInst> {
-    code.blocks.keys().flat_map(|block| code.insts_of(block))
 }

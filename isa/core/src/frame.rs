@@ -36,6 +36,8 @@ pub struct Frame {
     /// The size of the locals, not rounded up.
     pub local_bytes: u64,
     pub has_calls: bool,
+    /// Some call is not [shallow](crate::Site::is_shallow).
+    pub has_deep_calls: bool,
     /// A cold block passes a hot one an argument in a slot, so it may not take the frame down.
     pub rejoins_with_slots: bool,
 }

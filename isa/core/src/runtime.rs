@@ -90,6 +90,8 @@ pub struct Safepoint {
     pub mapped: Arc<[Reg]>,
     pub note: Option<Symbol>,
     pub objects: Vec<HeapObject>,
+    /// See [`nilas_ir::Convention::is_shallow`].
+    pub is_shallow: bool,
     /// Where the roots are. The allocator fills in both.
     pub registers: RegSet,
     pub slots: Vec<FrameSlotId>,
@@ -251,12 +253,17 @@ impl Departures {
 impl StackCheck {
     /// How many bytes a frame of this size asks for, unless it needs no check.
     pub fn wanted_bytes(&self, code: &Code, frame_size: i64) -> Option<i64> {
-        let is_exempt = !code.frame.has_calls && frame_size <= self.leaf_bytes.into();
+        let is_exempt = !code.frame.has_deep_calls && frame_size <= self.leaf_bytes.into();
         (!is_exempt).then_some(frame_size + i64::from(self.margin))
     }
 }
 
 impl Site {
+    /// Whether the callee does with the room that any checked frame leaves below it.
+    pub fn is_shallow(&self) -> bool {
+        self.safepoint().is_none_or(|safepoint| safepoint.is_shallow)
+    }
+
     pub fn safepoint(&self) -> Option<&Safepoint> {
         if let Site::Safepoint(safepoint) = self { Some(safepoint) } else { None }
     }

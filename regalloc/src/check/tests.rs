@@ -93,6 +93,7 @@ fn unallocated(first_total: u32) -> Code {
     let entry = inst(code, Opcode::ENTRY, &[at(START, Role::Def, 0), at(STEP, Role::Def, 1)]);
     add_block(code, &[], &[entry], &[(1, &[first_total])]);
     let site = code.sites.push(Site::Safepoint(Safepoint {
+        is_shallow: false,
         map: nilas_ir::StackMapId::from_u32(0),
         mapped: [Reg(SAVED)].into(),
         note: None,

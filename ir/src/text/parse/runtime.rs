@@ -43,7 +43,10 @@ impl<'s> Input<'s> {
                 "preserves" if input.eat_word("all") => new.preserved = Preserved::All,
                 "preserves" => new.preserved = Preserved::Only(input.registers(module)?),
                 "pinned" => new.pinned = input.registers(module)?,
-                "safepoint" => new.safepoint = Some(input.stack_map(module)?),
+                "safepoint" => {
+                    new.safepoint = Some(input.stack_map(module)?);
+                    new.is_shallow = input.eat_word("shallow");
+                }
                 "frame_pointer" => new.has_frame_pointer = true,
                 "stack_check" => new.stack_check = Some(input.stack_check(module)?),
                 "stack" => new.stack = Some(input.cell(module)?),

@@ -82,7 +82,8 @@ impl Printer<'_> {
             writeln!(out, "    preserves all")?;
         }
         if let Some(map) = convention.safepoint {
-            writeln!(out, "    safepoint {}", self.runtime_names.stack_maps[map.index()])?;
+            let depth = if convention.is_shallow { " shallow" } else { "" };
+            writeln!(out, "    safepoint {}{depth}", self.runtime_names.stack_maps[map.index()])?;
         }
         if convention.has_frame_pointer {
             writeln!(out, "    frame_pointer")?;
