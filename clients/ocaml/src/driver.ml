@@ -54,8 +54,9 @@ let run ppf =
   if !Clflags.plugin then Compenv.fatal "-plugin is not supported";
   if !Clflags.stop_after = Some Scheduling then refuse "-stop-after scheduling";
   (try Compenv.process_deferred_actions (ppf, Implementation.compile, Optcompile.interface, ".cmx", ".cmxa")
-   with Arg.Bad message -> Compenv.fatal (program ^ ": " ^ message));
+   with Arg.Bad message -> Compenv.fatal message);
   Compenv.readenv ppf Before_link;
+  Commands.adopt_assembler ();
   combine ();
   Compmisc.with_ppf_dump ~file_prefix:"profile" (fun ppf -> Profile.print ppf !Clflags.profile_columns)
 

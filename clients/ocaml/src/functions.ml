@@ -21,6 +21,7 @@ type scope = {
   body : Body.t;
   name : string;
   start : handler;  (** Where a tail call of the function itself goes. *)
+  polled_start : handler;  (** The same, by way of a poll. *)
   polls_on_entry : bool ref;
   is_later : string -> bool;  (** Whether a function of this unit is defined after this one. *)
   variables : variable Variables.t;
@@ -58,9 +59,12 @@ let tail_call scope (callee : Calls.callee) values =
         name = scope.name || scope.is_later name
         || List.exists (fun prefix -> String.starts_with ~prefix name) [ "caml_apply"; "caml_send" ]
   in
-  if may_cycle && lacks_poll scope ~since:1 then scope.polls_on_entry := true;
-  if callee = Direct scope.name then jump scope.body scope.start values
-  else Calls.tail_call scope.body callee values
+  let must_poll = may_cycle && lacks_poll scope ~since:1 in
+  if callee = Direct scope.name then jump scope.body (if must_poll then scope.polled_start else scope.start) values
+  else (
+    (* OCaml's own tests expect this poll at the start, not just before the call. *)
+    if must_poll then scope.polls_on_entry := true;
+    Calls.tail_call scope.body callee values)
 
 let exit scope label values =
   let target = Labels.find label scope.targets in
@@ -111,6 +115,15 @@ let is_fixed_beside variable = function
   | Cconst_int _ -> true
   | _ -> false
 
+(* Whether an expression has the same value at any later time, and follows from a single variable. *)
+let rec can_wait scope = function
+  | Cvar name -> ( match Variables.find name scope.variables with Bound _ -> true | Assignable _ -> false)
+  | Cconst_symbol _ -> true
+  | Cop (Cload { memory_chunk = Word_val | Word_int | Double; mutability = Immutable; is_atomic = false }, [ e ], _)
+  | Cop ((Caddi | Csubi | Cmuli | Cand | Cor | Cxor | Clsl | Clsr | Casr | Cadda | Caddv), [ e; Cconst_int _ ], _) ->
+      can_wait scope e
+  | _ -> false
+
 (* A path that ends with a value, and is still to be given its exit. *)
 type open_end = { last : handler; value : value }
 
@@ -146,6 +159,28 @@ let path body place write =
   | value ->
       statement body [ "return "; text (convert body Ref value) ];
       []
+
+let call scope place position (callee : Calls.callee) values =
+  locate scope.body position;
+  let fits = callee = Direct scope.name || List.length values <= Proc.max_arguments_for_tailcalls in
+  if place = Tail && fits then tail_call scope callee values
+  else Calls.call scope.body (trap scope) position callee values
+
+(* The runtime's [general] function jumps to the code of a closure that takes just so many arguments. Calling that
+   code from here spares the jump, and gives each call its own prediction. *)
+let apply_closure scope place position ~general values =
+  let body = scope.body and count = List.length values - 1 in
+  locate body position;
+  let field = Operations.displaced (text (convert body Ref (List.nth values count))) in
+  let arity = apply body Int "sext.i64" [ define body Int [ "load.i8 "; field Runtime.closure_arity ] ] in
+  let fits = apply body Bool "icmp.eq" [ arity; number count ] and exact = handler body and other = handler body in
+  statement body [ "branch "; text fits; ", "; edge body exact []; " weight 8, "; edge body other []; " weight 1" ];
+  let through handler callee =
+    enter body handler;
+    path body place (fun () -> call scope place position (callee ()) values)
+  in
+  let first = through exact (fun () -> Indirect (define body Ptr [ "load.ptr "; field Runtime.closure_code ])) in
+  join body (first @ through other (fun () -> general))
 
 let rec expression scope place (e : expression) : value =
   let body = scope.body in
@@ -200,7 +235,11 @@ let rec expression scope place (e : expression) : value =
   | Ctrywith (e, name, recovery, _) -> try_with scope place e name recovery
 
 and operand scope e = expression scope Inner e
-and operands scope es = List.fold_right (fun e values -> operand scope e :: values) es []
+
+(* What can wait does, so that it need not be saved during another operand's calls. *)
+and operands scope es =
+  let start e = if can_wait scope e then lazy (operand scope e) else Lazy.from_val (operand scope e) in
+  List.map Lazy.force (List.fold_right (fun e started -> start e :: started) es [])
 
 and assign scope kind variable e =
   statement scope.body [ variable; " = "; text (convert scope.body kind (operand scope e)) ]
@@ -219,10 +258,9 @@ and apply scope place position callee arguments =
   let callee : Calls.callee =
     match callee with Cconst_symbol (name, _) -> Direct name | code -> Indirect (operand scope code)
   in
-  locate scope.body position;
-  let fits = callee = Direct scope.name || List.length values <= Proc.max_arguments_for_tailcalls in
-  if place = Tail && fits then tail_call scope callee values
-  else Calls.call scope.body (trap scope) position callee values
+  if callee = Direct (Runtime.apply_function (List.length values - 1)) then
+    apply_closure scope place position ~general:callee values
+  else call scope place position callee values
 
 and arm scope place handler e =
   enter scope.body handler;
@@ -321,21 +359,23 @@ let print out tables ~later (f : fundecl) =
     | Some offset -> define body kind [ "load."; type_name kind; " "; Operations.domain_field body offset ]
   in
   let values = List.mapi receive kinds and start = handler body ~params:kinds in
-  statement body [ "jump "; edge body start values ];
   let scope =
-    { body; name = f.fun_name; start; polls_on_entry = ref false;
+    { body; name = f.fun_name; start; polled_start = handler body ~params:kinds; polls_on_entry = ref false;
       is_later = (fun name -> Misc.Stdlib.String.Set.mem name later);
       variables = Variables.empty; targets = Labels.empty; traps = []; bounds_failure = ref None; depth = 1 }
   in
-  let rest = { (handler body) with polled = 0 } in
-  ignore (arm (bind_all scope f.fun_args start.params) Tail rest f.fun_body);
-  aside body start (fun () ->
-      locate body f.fun_dbg;
-      if !(scope.polls_on_entry) then poll scope;
-      jump body rest []);
+  start.polled <- 0;
+  ignore (arm (bind_all scope f.fun_args start.params) Tail start f.fun_body);
+  body.current <- entry;
+  statement body [ "jump "; edge body (if !(scope.polls_on_entry) then scope.polled_start else start) values ];
+  if scope.polled_start.is_reached then
+    aside body scope.polled_start (fun () ->
+        locate body f.fun_dbg;
+        poll scope;
+        jump body start scope.polled_start.params);
   let params = List.filteri (fun position _ -> Runtime.domain_argument position = None) values in
   let inlining = if Inlining.is_banned tables.inlining f then " inline.never" else "" in
-  let attributes = inlining ^ if !Clflags.dlcode then "" else " dso_local" in
+  let attributes = inlining ^ Spelling.own_section f.fun_name ^ if !Clflags.dlcode then "" else " dso_local" in
   Printf.bprintf out "func %s%s -> ref convention ml%s {\n" (Spelling.symbol f.fun_name) (parameters params)
     attributes;
   Body.print out body ~entry;

@@ -12,12 +12,6 @@ end
 let backend = (module Target : Backend_intf.S)
 let keep_mach = ref false
 
-let nilas () =
-  let beside = Filename.concat (Filename.dirname Sys.executable_name) "nilas" in
-  match Sys.getenv_opt "NILAS" with
-  | Some command when command <> "" -> command
-  | _ -> if Sys.file_exists beside then beside else "nilas"
-
 let to_lambda (info : Compile_common.info) (typed : Typedtree.implementation) =
   let dump flag = Misc.print_if info.ppf_dump flag Printlambda.program in
   let translate = Translmod.transl_store_implementation (Unit_info.modname info.target) in
@@ -34,31 +28,14 @@ let to_cmm ~ppf_dump ~prefixname (program : Lambda.program) =
   if !Clflags.dump_cmm then List.iter (Format.fprintf ppf_dump "%a@." Printcmm.phrase) phrases;
   phrases
 
-let with_file ~keep prefix extension use =
-  if keep then use (prefix ^ extension)
-  else
-    let path = Filename.temp_file "nilas" extension in
-    Fun.protect (fun () -> use path) ~finally:(fun () -> Misc.remove_file path)
-
-(* No shell comes between: starting one takes as long as compiling a small unit. *)
-let run_nilas arguments =
-  let command = nilas () in
-  if !Clflags.verbose then prerr_endline ("+ " ^ Filename.quote_command command arguments);
-  match Unix.(create_process command (Array.of_list (command :: arguments)) stdin stdout stderr) with
-  | exception Unix.Unix_error _ -> Location.raise_errorf "Cannot run %s. Set NILAS to the path of nilas" command
-  | child ->
-      if snd (Unix.waitpid [] child) <> WEXITED 0 then
-        Location.raise_errorf "%s failed. The option -dmach keeps its input" command
-
 let to_object prefix inlining phrases =
   let object_file = prefix ^ Config.ext_obj in
   Misc.remove_file object_file;
-  with_file ~keep:!keep_mach prefix ".mach" @@ fun mach ->
+  Commands.with_file ~keep:!keep_mach prefix ".mach" @@ fun mach ->
   Profile.record "mach" (Out_channel.with_open_bin mach) (fun channel -> Mach_unit.write channel inlining phrases);
-  let compile output = Profile.record "nilas" run_nilas (output @ [ "--"; mach ]) in
-  (* OCaml's own command for the assembler is needed only to map the paths in debug information. *)
-  if !Clflags.keep_asm_file || Misc.debug_prefix_map_flags () <> [] then (
-    with_file ~keep:!Clflags.keep_asm_file prefix Config.ext_asm @@ fun assembly ->
+  let compile output = Profile.record "nilas" Commands.nilas (output @ [ "--"; mach ]) in
+  if !Clflags.keep_asm_file || Commands.needs_own_assembler () then (
+    Commands.with_file ~keep:!Clflags.keep_asm_file prefix Config.ext_asm @@ fun assembly ->
     compile [ "-o"; assembly ];
     if Profile.record "assemble" (Proc.assemble_file assembly) object_file <> 0 then
       Location.raise_errorf "The assembler failed. The option -S keeps its input")

@@ -5,7 +5,9 @@ module Names = Misc.Stdlib.String.Set
 let own_symbol name = Spelling.symbol (Compilenv.make_symbol (Some name))
 
 (* Marshalling finds a closure's code between two such markers. *)
-let print_marker out name = Printf.bprintf out "func %s() { return }\n" (own_symbol name)
+let print_marker out name =
+  let name = Compilenv.make_symbol (Some name) in
+  Printf.bprintf out "func %s()%s { return }\n" (Spelling.symbol name) (Spelling.own_section name)
 
 let print_functions out tables (functions : Cmm.fundecl list) =
   let print later (f : Cmm.fundecl) =

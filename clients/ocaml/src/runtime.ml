@@ -5,6 +5,13 @@ let offset field = Domainstate.idx_of_field field * word
 let domain_register = "r14"
 let heap_register = "r15"
 
+(* Where a closure has the byte that counts its parameters, and, if that is over 1, the code that takes them all. *)
+let closure_arity = (2 * word) - 1
+let closure_code = 2 * word
+
+(* It takes so many arguments, and then the closure to apply to them. *)
+let apply_function count = "caml_apply" ^ string_of_int count
+
 (* An OCaml function takes its first arguments in registers, the next ones in the domain state, and the
    rest on the stack. *)
 let argument_registers = [ "rax"; "rbx"; "rdi"; "rsi"; "rdx"; "rcx"; "r8"; "r9"; "r12"; "r13" ]
@@ -51,10 +58,11 @@ let convention name lines =
   Printf.sprintf "convention %s {\n    %s\n}\n" name (String.concat "\n    " (pinned :: lines))
 
 let conventions =
-  let collecting registers =
-    [ "arguments " ^ Spelling.list registers; "results rax, xmm0"; "preserves none"; "safepoint plain" ]
+  let collecting ?(depth = "") registers =
+    [ "arguments " ^ Spelling.list registers; "results rax, xmm0"; "preserves none"; "safepoint plain" ^ depth ]
     @ if Config.with_frame_pointers then [ "frame_pointer" ] else []
   in
+  let shallow = collecting ~depth:" shallow" in
   let c_registers = c_integer_registers @ c_float_registers in
   let spare = Config.stack_threshold * word in
   let stack_check =
@@ -64,10 +72,12 @@ let conventions =
       (spare / 2)
   in
   [ convention "ml" (collecting argument_registers @ [ stack_check ]);
-    convention "gc_call" [ "preserves all"; "safepoint gc" ];
+    (* The runtime's own entry points soon leave the OCaml stack. *)
+    convention "gc_call" [ "preserves all"; "safepoint gc shallow" ];
+    convention "raising" (shallow argument_registers);
     (* rax holds the C function, and r13 and r12 the two ends of its stack arguments. *)
-    convention "c_call" (collecting ("rax" :: c_registers));
-    convention "c_call_stack" (collecting ([ "rax"; "r13"; "r12" ] @ c_registers));
+    convention "c_call" (shallow ("rax" :: c_registers));
+    convention "c_call_stack" (shallow ([ "rax"; "r13"; "r12" ] @ c_registers));
     convention "noalloc" [ Printf.sprintf "stack [%s + %d]" domain_register (offset Domain_c_stack) ] ]
 
 (* nilas asks for stack in bytes, and the runtime counts in words. *)
@@ -79,9 +89,9 @@ let entry_points =
   "func @caml_call_gc() convention gc_call cold\n\
    func @caml_c_call() convention c_call\n\
    func @caml_c_call_stack_args() convention c_call_stack\n\
-   func @caml_raise_exn(ref) convention ml never_returns\n\
-   func @caml_reraise_exn(ref) convention ml never_returns\n\
-   func @caml_ml_array_bound_error() convention ml never_returns\n"
+   func @caml_raise_exn(ref) convention raising never_returns\n\
+   func @caml_reraise_exn(ref) convention raising never_returns\n\
+   func @caml_ml_array_bound_error() convention raising never_returns\n"
 
 let heap =
   Printf.sprintf

@@ -12,6 +12,10 @@ let quoted text =
   Buffer.contents out
 
 (* The name is escaped as ocamlopt escapes it, so that the objects of both link together. *)
-let symbol name = "@\"" ^ X86_proc.string_of_symbol "" name ^ "\""
+let prefixed prefix name = "\"" ^ X86_proc.string_of_symbol prefix name ^ "\""
+let symbol name = "@" ^ prefixed "" name
 
 let list = String.concat ", "
+
+(* A function's attribute for -function-sections. *)
+let own_section name = if !Clflags.function_sections then " section " ^ prefixed ".text.caml." name else ""

@@ -5,10 +5,17 @@ let interrupted name spin =
   let kept = [ name ] in
   (try
      ignore (Unix.setitimer ITIMER_REAL { it_interval = 0.; it_value = 0.01 });
-     if spin then while true do () done else while true do ignore (Sys.opaque_identity (ref kept)) done
+     spin kept
    with Exit -> ());
   print_endline (List.hd kept)
 
+let[@inline never] rec again kept = again kept
+
+let[@inline never] rec ping kept = pong kept
+and[@inline never] pong kept = ping kept
+
 let () =
-  interrupted "poll" true;
-  interrupted "allocation" false
+  interrupted "loop" (fun _ -> while true do () done);
+  interrupted "own tail call" again;
+  interrupted "mutual tail calls" ping;
+  interrupted "allocation" (fun kept -> while true do ignore (Sys.opaque_identity (ref kept)) done)
