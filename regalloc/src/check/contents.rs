@@ -18,6 +18,8 @@ pub struct Fact {
     pub value: VReg,
     pub place: Place,
     pub bytes: u8,
+    /// The value is a root, and this copy was not listed at some safepoint.
+    pub is_stale: bool,
 }
 
 /// The facts at one point in a block, by place.
@@ -39,7 +41,7 @@ impl Place {
 
 impl Fact {
     pub fn whole(value: VReg, place: Place) -> Fact {
-        Fact { value, place, bytes: u8::MAX }
+        Fact { value, place, bytes: u8::MAX, is_stale: false }
     }
 }
 
@@ -67,7 +69,7 @@ impl Contents {
             return u8::MAX;
         }
         let mut facts = self.places.get(&place).into_iter().flatten();
-        facts.find(|fact| fact.value == value).map_or(0, |fact| fact.bytes)
+        facts.find(|fact| fact.value == value && !fact.is_stale).map_or(0, |fact| fact.bytes)
     }
 
     pub fn define(&mut self, place: Place, value: VReg) {
@@ -84,8 +86,8 @@ impl Contents {
         regs.iter().for_each(|reg| _ = self.places.remove(&Place::Reg(reg)));
     }
 
-    pub fn retain(&mut self, is_kept: impl Fn(&Fact) -> bool) {
-        self.places.values_mut().for_each(|facts| facts.retain(|fact| is_kept(fact)));
+    pub fn outdate(&mut self, is_missed: impl Fn(&Fact) -> bool) {
+        self.places.values_mut().flatten().for_each(|fact| fact.is_stale |= is_missed(fact));
     }
 
     pub fn clear_slots(&mut self) {
@@ -111,7 +113,11 @@ pub fn meet(a: &[Fact], b: &[Fact]) -> Vec<Fact> {
         } else {
             both.extend(ours.iter().filter_map(|fact| {
                 let other = theirs.iter().find(|other| other.place == fact.place)?;
-                Some(Fact { bytes: fact.bytes.min(other.bytes), ..*fact })
+                Some(Fact {
+                    bytes: fact.bytes.min(other.bytes),
+                    is_stale: fact.is_stale || other.is_stale,
+                    ..*fact
+                })
             }));
         }
     }

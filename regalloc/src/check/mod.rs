@@ -102,7 +102,10 @@ impl Simulation<'_> {
             if self.code.vregs[arg].origin == Origin::Undefined {
                 facts.push(Fact::whole(param, Place::Anywhere));
             }
-            facts.extend(facts_of(end, arg).iter().map(|&fact| Fact { value: param, ..fact }));
+            // As an integer, a pointer may have the bits of an earlier place.
+            let is_root = self.code.roots.contains(param);
+            let passed = |&fact: &Fact| Fact { value: param, is_stale: fact.is_stale && is_root, ..fact };
+            facts.extend(facts_of(end, arg).iter().map(passed));
         }
         facts.sort_unstable();
         facts
@@ -111,7 +114,10 @@ impl Simulation<'_> {
     fn step(&mut self, inst: &MachineInst) -> Finding {
         let operands = self.code.operands_of(inst);
         match inst.opcode {
-            Opcode::PROLOGUE => {}
+            Opcode::PROLOGUE => {
+                let scratch = self.code.frame.departures.stack_check.map(|check| check.scratch);
+                self.contents.clear_regs(scratch.into());
+            }
             Opcode::EPILOGUE => {
                 self.contents.clear_regs(self.code.frame.departures.callee_saved(&self.machine.registers));
                 self.contents.clear_slots();
@@ -157,7 +163,7 @@ impl Simulation<'_> {
                 Place::Slot(slot) => safepoint.slots.contains(&slot),
                 Place::Anywhere => true,
             };
-            self.contents.retain(|fact| is_listed(fact.place) || !self.code.roots.contains(fact.value));
+            self.contents.outdate(|fact| !is_listed(fact.place) && self.code.roots.contains(fact.value));
         }
         if self.machine.info(inst).traits.contains(OpcodeTraits::CALLS) {
             for reg in self.machine.registers.half_saved.iter() {
