@@ -84,7 +84,7 @@ impl<'m> Interpreter<'m> {
     fn evaluate(&mut self, function: &Function, inst: &Inst, operands: &[Datum]) -> Result<Datum> {
         let variable = || function.insts.len() + inst.get::<Variable>().as_u32() as usize;
         Ok(match inst.op {
-            Op::Alias => operands[0].clone(),
+            Op::Alias | Op::CurrentAddress => operands[0].clone(),
             Op::Get => self.frame().values[variable()].clone(),
             Op::ThreadLocal => Datum::address(self.image.address(inst.get())),
             Op::TypeId => crate::unwind::type_id(inst.get()),

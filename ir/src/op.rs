@@ -372,6 +372,8 @@ operations! {
     GetPinned    "get_pinned"    () -> Ptr [Register] READS UNIQUE;
     /// Changes a pinned register.
     SetPinned    "set_pinned"    (Ptr) -> Nothing [Register] WRITES;
+    /// Where a derived pointer points just now, as a plain address.
+    CurrentAddress "current_address" (Ptr) -> Ptr READS UNIQUE;
     /// The operand points to a `va_list`; [`crate::VA_LIST_BYTES`] hold one on every target.
     VaStart      "va_start"      (Ptr) -> Nothing WRITES;
     /// Copies the second `va_list` to the first.

@@ -208,15 +208,15 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Gives a value a register of its own, which is a root.
-    pub(crate) fn make_root(&mut self, value: Value) {
-        let (root, source) = (self.new_reg(Type::I64), self.reg(self.function[value].args[0]));
+    /// Gives a value a register other than its operand's, so that one can be a root and the other not.
+    pub(crate) fn set_apart(&mut self, value: Value) {
+        let (own, source) = (self.new_reg(Type::I64), self.reg(self.function[value].args[0]));
         let start = self.code.operands.len();
-        self.code.operands.extend([Operand::new(root, Role::Tied(1)), Operand::new(source, Role::Use)]);
+        self.code.operands.extend([Operand::new(own, Role::Tied(1)), Operand::new(source, Role::Use)]);
         let inst = self.inst_from(Head { opcode: Opcode::ROOT, size: 8, variant: 0 }, start);
         self.code.insts.push(inst);
         self.code.has_root_marks = true;
-        self.bind(value, root);
+        self.bind(value, own);
     }
 
     /// Once all is selected, and the shape of the frame is known.

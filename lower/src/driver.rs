@@ -185,8 +185,8 @@ fn select_inst<'a>(selector: &mut impl Select<'a>, value: Value) -> Result<()> {
             return thread_local_inline(selector, value);
         }
         Op::GetPinned | Op::SetPinned => return selector.access_pinned(value),
-        Op::Freeze if inst.flags.contains(Flags::ROOT) => {
-            selector.make_root(value);
+        op if op == Op::CurrentAddress || op == Op::Freeze && inst.flags.contains(Flags::ROOT) => {
+            selector.set_apart(value);
             Some(())
         }
         _ if inst.ty == Type::VOID => selector.lower_effect(value),

@@ -208,8 +208,7 @@ fn effects_of(unit: &Unit, value: Value) -> Effects {
                 [called.reads, called.writes].map(|r| if r == Region::Arguments { passed } else { r });
             return Effects { reads, writes, ..called };
         }
-        Op::ThrowJump => return Effects::default(),
-        Op::GetPinned => return Effects::default(),
+        Op::ThrowJump | Op::GetPinned | Op::CurrentAddress => return Effects::default(),
         Op::Trap => return Effects { reads: Region::Nothing, writes: Region::Nothing, ..Effects::default() },
         op if inst.has_effect() && !op.is(Traits::EXIT) => return Effects::default(),
         _ => (Region::Nothing, Region::Nothing),

@@ -127,7 +127,7 @@ impl Opcode {
     pub const PROLOGUE: Opcode = Opcode(2);
     /// Takes the frame down and restores the saved registers. It may change the flags.
     pub const EPILOGUE: Opcode = Opcode(3);
-    /// Makes a root of the value that its result is tied to. It is removed once the roots are found.
+    /// Marks where a word starts or ceases to be a root: its result is tied to it. It goes once the roots are found.
     pub const ROOT: Opcode = Opcode(4);
     /// The opcode of the first row of an ISA's table.
     pub const FIRST_ROW: u16 = 5;

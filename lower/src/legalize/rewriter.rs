@@ -46,7 +46,7 @@ pub(super) fn is_legal(function: &Function, target: &dyn Target, inst: &Inst) ->
         Store => moves_whole(type_of(1)),
         Offset | Index | Jump | Branch | JumpIndirect | Return | Trap | Unreachable | ThreadLocal | Fence
         | Prefetch | Alloca | StackSave | StackRestore | FrameAddress | ReturnAddress | VaStart => true,
-        TypeId | Arrive | Unwinds | ThrowJump | GetPinned | SetPinned => true,
+        TypeId | Arrive | Unwinds | ThrowJump | GetPinned | SetPinned | CurrentAddress => true,
         Switch | Copy | Move | Fill | VaCopy | VaArg | VaStruct | Record | Tag | Field => false,
         Call | TailCall => signatures::is_legal(&function.calls[inst.get()].signature, target.abi()),
         Result => !is_pair(target, inst.ty) && function[inst.args[0]].op != Record,
