@@ -1,5 +1,8 @@
-(* Lets the driver run outside the environment of the OCaml that built it. This is linked before
-   compiler-libs, which read the variables as they start. *)
+(* Sets the process up, so that the driver runs outside the environment of the OCaml that built it. This is linked
+   before compiler-libs, which read the variables as they start. *)
+
+(* A small unit's time goes to touching fresh pages, and little of what a compiler keeps ever dies. *)
+let () = Gc.set { (Gc.get ()) with minor_heap_size = 65536; space_overhead = 400 }
 
 let default name value = if Sys.getenv_opt name = None then Unix.putenv name value
 
