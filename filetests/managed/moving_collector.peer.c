@@ -11,7 +11,8 @@ struct entry {
 extern struct { int64_t count; char entries[]; } maps;
 
 enum { WORDS = 1 << 12, SPACES = 7 };
-static intptr_t spaces[SPACES][WORDS], *old, *next;
+intptr_t spaces[SPACES][WORDS];
+static intptr_t *old, *next;
 char *main_frame;
 intptr_t limit = INTPTR_MAX, collections, last_request;
 

@@ -43,7 +43,7 @@ const SORTS: [(char, &str, &str); 5] = [
 
 /// A letter in braces is a variable of that sort, `{c}` a condition, `{call}` a call and `{cold}` perhaps that word.
 /// `#` is the statement's number.
-const STATEMENTS: [&str; 31] = [
+const STATEMENTS: [&str; 32] = [
     "{o} = call @make({o}, {o})",
     "%a# = allocate objects, 40; store %a# - 8, i64 40; store %a#, {t}; store %a# + 8, {o}; \
      store %a# + 16, {t}; store %a# + 24, {o}; {o} = %a#",
@@ -63,7 +63,9 @@ const STATEMENTS: [&str; 31] = [
     "%a# = sub {n}, %hash; {n} = add %a#, 1",
     "{p} = offset {o}, 16",
     "%a# = current_address {p}; {n} = load.i64 %a#",
-    "%a# = current_address {o}; %b# = bitcast.i64 %a#; %d# = add %b#, 16; %e# = bitcast.ptr %d#; store %e#, {t}",
+    "%a# = {p}; %b# = bitcast.i64 %a#; {n} = and %b#, 7; {o} = call @make({o}, {o}); %d# = offset %a#, 8; \
+     %e# = bitcast.i64 %d#; %f# = bitcast.i64 %a#; {n} = sub %e#, %f#",
+    "%a# = bitcast.ptr {o}; %b# = bitcast.i64 %a#; %d# = add %b#, 16; %e# = bitcast.ptr %d#; store %e#, {t}",
     "%a# = and {n}, 1; {p} = index {o}, %a#, 16",
     "{p} = select {c}, {p}, {p}",
     "{p} = select {c}, @fixed, {p}",

@@ -21,12 +21,6 @@ impl<M: Deref<Target = Module>> FunctionBuilder<M> {
         if self.type_of(value) == Type::REF { self.bitcast(Type::PTR, value) } else { value }
     }
 
-    /// Where a `ref` or a derived pointer points just now. The `ptr` is good until the next safepoint.
-    pub fn current_address(&mut self, pointer: Value) -> Value {
-        let pointer = self.as_address(pointer);
-        self.append(Inst::new(Op::CurrentAddress, Type::PTR, &[pointer]))
-    }
-
     /// A reference to so many new bytes, which must be filled in before the next safepoint.
     pub fn allocate(&mut self, heap: HeapId, bytes: u32) -> Value {
         self.allocate_with(self.module.allocation_site(heap), bytes, None)

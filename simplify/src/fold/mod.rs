@@ -10,6 +10,7 @@ mod constant;
 mod control;
 mod facts;
 mod memory;
+mod moving;
 mod terms;
 mod vectors;
 
@@ -254,6 +255,9 @@ impl Folder<'_> {
 
     /// The simplest value that equals a computation. If that is the computation, it joins the body.
     fn reduce(&mut self, value: Value) -> Value {
+        if !self.unit.module.runtime.stack_maps.is_empty() {
+            self.pin_addresses(value);
+        }
         self.order_operands(value);
         // The rest knows only scalars, and values that are moved whole.
         if self.unit.f[value].works_on_lanes() {
