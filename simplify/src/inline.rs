@@ -101,8 +101,9 @@ impl Inliner {
 
     /// Inlines a small function's hot calls of itself, but not those that come with the copies.
     pub fn unfold(&mut self, unit: &mut Unit, live: &Marks) -> bool {
-        self.find_calls(unit, |unit, _, callee| callee == unit.symbol);
-        let own = unit.module[unit.symbol].as_function().filter(|_| !self.sites.is_empty());
+        self.find_calls(unit, |unit, call, _| unit.f.calls[unit.f[call].get::<CallId>()].heap().is_none());
+        let is_recursive = self.sites.iter().any(|site| site.callee == unit.symbol);
+        let own = unit.module[unit.symbol].as_function().filter(|_| is_recursive);
         if own.is_none_or(|own| own.inline == Inline::Never) || !summary::is_exact(unit.module, unit.symbol) {
             return false;
         }
@@ -111,11 +112,16 @@ impl Inliner {
             return false;
         };
         unit.need_coldness();
-        self.sites.retain(|site| {
-            let call_site = site.call_site(unit.f);
-            call_site.inline != Inline::Never && !site.is_cold(unit) && is_fit(unit, site)
-        });
-        if self.sites.is_empty() || self.sites.len() as u32 * body.size > UNFOLDED_GROWTH {
+        self.sites.retain(|site| !site.is_cold(unit));
+        // Beside a function that was too large to inline, the calls that are saved would count for little.
+        let is_unfit = |site: &Site| {
+            site.callee != unit.symbol
+                || site.call_site(unit.f).inline == Inline::Never
+                || !is_fit(unit, site)
+        };
+        if self.sites.iter().any(is_unfit)
+            || !(1..=UNFOLDED_GROWTH).contains(&(self.sites.len() as u32 * body.size))
+        {
             return false;
         }
         nilas_ir::debug::settle(unit.f);

@@ -64,9 +64,10 @@ impl Folder<'_> {
         }
         self.state.open.push(handler);
         self.handler = handler;
-        let barriers = parent.map_or(0, |parent| self.state.handlers[parent].barriers);
+        let above = parent.map(|parent| &self.state.handlers[parent]);
+        let counts = above.map_or((0, 0), |above| (above.barriers, above.costly_calls));
         let (start, state) = (self.state.memory.write_count(), &mut self.state.handlers[handler]);
-        (state.is_open, state.barriers, state.writes) = (true, barriers, start..start);
+        (state.is_open, (state.barriers, state.costly_calls), state.writes) = (true, counts, start..start);
         let way_in = way_in.filter(|edge| self.unit.is_raw && ways_in == 1 && self.is_done(edge.handler));
         if let Some(edge) = way_in {
             self.assume_edge(edge);

@@ -8,7 +8,7 @@ use super::{Folder, reset_table};
 use crate::alias::{Location, Root};
 use crate::edit;
 use crate::unit::direct_callee;
-use nilas_ir::{Access, CallId, Contents, HandlerId, Inst, Op, Region, Type, Value};
+use nilas_ir::{Access, CallId, Contents, HandlerId, Inst, Op, Preserved, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// How many writes and edges one search may look at.
@@ -34,6 +34,7 @@ struct Known {
     /// The first write after it.
     next_write: u32,
     barriers: u32,
+    costly_calls: u32,
     previous: Option<u32>,
 }
 
@@ -67,12 +68,20 @@ impl Folder<'_> {
             && (known.is_stored || conversion != Op::Trunc)
             && (known.is_stored || self.is_partial_load(known.value) || !self.is_partial_load(load))
             && (known.is_stored || !inst.ty.is_vector() || self.unit.f[known.value].ty.is_vector())
+            && !self.is_cheaper_to_load(&known, &location)
             && (self.unit.is_immutable(load, &location) || self.is_unchanged(&known, &location))
         {
             return self.cast(&conversion, inst.ty, known.value);
         }
         self.remember(load, &location, earlier);
         self.keep(load)
+    }
+
+    /// Whether an earlier load's value would wait in a slot, while its address costs nothing to keep.
+    fn is_cheaper_to_load(&self, known: &Known, location: &Location) -> bool {
+        known.costly_calls != self.state.handlers[self.handler].costly_calls
+            && !known.is_stored
+            && self.unit.f[location.base].op == Op::Symbol
     }
 
     fn is_partial_load(&self, load: Value) -> bool {
@@ -116,6 +125,7 @@ impl Folder<'_> {
                     self.state.memory.writes.push(value);
                 }
                 self.state.handlers[self.handler].barriers += u32::from(effects.writes == Region::Everything);
+                self.state.handlers[self.handler].costly_calls += u32::from(self.preserves_nothing(value));
                 self.drop_unused_arguments(value);
                 goes_on = !effects.never_returns;
             }
@@ -123,6 +133,12 @@ impl Folder<'_> {
         }
         self.keep(value);
         goes_on
+    }
+
+    fn preserves_nothing(&self, call: Value) -> bool {
+        let signature = &self.unit.f.calls[self.unit.f[call].get::<CallId>()].signature;
+        let convention = self.unit.module.runtime.convention_of(signature);
+        convention.is_some_and(|it| matches!(&it.preserved, Preserved::Only(kept) if kept.is_empty()))
     }
 
     fn is_needless(&mut self, write: &Inst, location: &Location, earlier: Option<u32>) -> bool {
@@ -181,6 +197,7 @@ impl Folder<'_> {
             handler: self.handler,
             next_write: memory.write_count(),
             barriers: self.state.handlers[self.handler].barriers,
+            costly_calls: self.state.handlers[self.handler].costly_calls,
             previous,
         });
     }

@@ -81,6 +81,8 @@ struct HandlerState {
     writes: Range<u32>,
     /// How many writes to all shared memory stand in it and its dominators.
     barriers: u32,
+    /// The same for calls that preserve no register.
+    costly_calls: u32,
     /// The last search for writes that met it.
     search: u32,
 }
